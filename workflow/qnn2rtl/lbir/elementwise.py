@@ -1,0 +1,111 @@
+"""Operators that work element by element.
+
+Their inputs have one shape. Their arrays have the same rank and broadcast against it; most vary by channel alone.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from qnn2rtl.lbir.arrays import Ints, Shape
+from qnn2rtl.lbir.rounding import divide
+from qnn2rtl.lbir.tensor import Operator, Tensor
+
+NEVER = np.iinfo(np.int64).max
+"""The threshold that fills the unused end of a row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Add(Operator):
+    """`constant` plus the sum of `multipliers[i] * inputs[i]`, for one input or more."""
+
+    multipliers: tuple[Ints, ...]
+    constant: Ints
+
+    def infer(self, *inputs: Tensor) -> tuple[Shape, Any, Any]:
+        low = high = self.constant.astype(object)
+        for multiplier, x in zip(self.multipliers, inputs, strict=True):
+            ends = multiplier.astype(object) * x.low, multiplier.astype(object) * x.high
+            low, high = low + np.minimum(*ends), high + np.maximum(*ends)
+        return inputs[0].shape, low, high
+
+    def run(self, *inputs: Ints) -> Ints:
+        return sum((multiplier * x for multiplier, x in zip(self.multipliers, inputs, strict=True)), self.constant)
+
+
+@dataclass(frozen=True, eq=False)
+class Multiply(Operator):
+    """The product of two inputs."""
+
+    def infer(self, *inputs: Tensor) -> tuple[Shape, Any, Any]:
+        x, y = inputs
+        corners = np.broadcast_arrays(*(a.astype(object) * b for a in (x.low, x.high) for b in (y.low, y.high)))
+        return x.shape, np.min(corners, axis=0), np.max(corners, axis=0)
+
+    def run(self, *inputs: Ints) -> Ints:
+        return inputs[0] * inputs[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Rescale(Operator):
+    """`(x * multiplier + addend) / 2**shift`, rounded by a QONNX mode, then clamped between `low` and `high`."""
+
+    multiplier: Ints
+    addend: Ints
+    shift: Ints
+    rounding: str
+    low: Ints
+    high: Ints
+
+    def infer(self, *inputs: Tensor) -> tuple[Shape, Any, Any]:
+        (x,) = inputs
+        ends = self.run(x.low), self.run(x.high)
+        return x.shape, np.minimum(*ends), np.maximum(*ends)
+
+    def run(self, *inputs: Ints) -> Ints:
+        rounded = divide(inputs[0] * self.multiplier + self.addend, 1 << self.shift, self.rounding)
+        return np.clip(rounded, self.low, self.high)
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Operator):
+    """Step functions, monotone or not: with `f = select[element]`, `levels[f, count of thresholds[f] <= x]`.
+
+    `thresholds` is (functions, steps) and `levels` is (functions, steps + 1). A row's thresholds rise strictly, and
+    its neighbouring levels differ, possibly by more than 1. A shorter row ends in NEVER and repeats its last level.
+    """
+
+    thresholds: Ints
+    levels: Ints
+    select: Ints
+
+    @classmethod
+    def of(cls, functions: list[tuple[Ints, Ints]], select: Ints) -> "Step":
+        """Build from one (thresholds, levels) pair a function."""
+        steps = max(len(thresholds) for thresholds, _ in functions)
+        rows = [np.pad(row, (0, steps - len(row)), constant_values=NEVER) for row, _ in functions]
+        levels = [np.pad(row, (0, steps + 1 - len(row)), mode="edge") for _, row in functions]
+        return cls(np.array(rows, np.int64), np.array(levels, np.int64), select)
+
+    def function(self, index: int) -> tuple[Ints, Ints]:
+        """One function's thresholds and levels, without the filler."""
+        steps = int(np.searchsorted(self.thresholds[index], NEVER))
+        return self.thresholds[index, :steps], self.levels[index, : steps + 1]
+
+    def infer(self, *inputs: Tensor) -> tuple[Shape, Any, Any]:
+        return inputs[0].shape, self.levels.min(axis=1)[self.select], self.levels.max(axis=1)[self.select]
+
+    @cached_property
+    def _search_rows(self) -> Ints:
+        width = 1 << self.thresholds.shape[1].bit_length()
+        return np.pad(self.thresholds, ((0, 0), (0, width - self.thresholds.shape[1])), constant_values=NEVER)
+
+    def run(self, *inputs: Ints) -> Ints:
+        (x,) = inputs
+        width = self._search_rows.shape[1]
+        rows, place = self._search_rows.ravel(), np.broadcast_to(self.select * width, x.shape).copy()
+        for power in reversed(range(width.bit_length() - 1)):
+            place += (rows[place + ((1 << power) - 1)] <= x).astype(np.int64) << power
+        return self.levels[self.select, place - self.select * width]

@@ -1,0 +1,66 @@
+"""The sliding window of convolution and pooling."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qnn2rtl.lbir.arrays import Ints, Shape, per_channel
+from qnn2rtl.lbir.tensor import Tensor
+
+
+@dataclass(frozen=True)
+class Window:
+    """One entry for each spatial axis. `before` and `after` count padding, and are never negative."""
+
+    kernel: Shape
+    strides: Shape
+    dilations: Shape
+    before: Shape
+    after: Shape
+
+    @property
+    def taps(self) -> int:
+        return math.prod(self.kernel)
+
+    @property
+    def spans(self) -> Shape:
+        return tuple((size - 1) * dilation + 1 for size, dilation in zip(self.kernel, self.dilations, strict=True))
+
+    @property
+    def padded(self) -> bool:
+        return any(self.before + self.after)
+
+    def output_shape(self, spatial: Shape) -> Shape:
+        axes = zip(spatial, self.before, self.after, self.spans, self.strides, strict=True)
+        return tuple((size + before + after - span) // stride + 1 for size, before, after, span, stride in axes)
+
+    def positions(self, spatial: Shape) -> list[Ints]:
+        """For each axis, the input position of every (output, tap); those off the input are padding."""
+        axes = zip(self.output_shape(spatial), self.kernel, self.strides, self.dilations, self.before, strict=True)
+        return [
+            np.arange(count)[:, None] * stride + np.arange(size) * dilation - before
+            for count, size, stride, dilation, before in axes
+        ]
+
+    def slide(self, x: Ints, fill: Any) -> list[Ints]:
+        """What each tap sees of (batch, *spatial, channels): views of (batch, *output, channels), row by row."""
+        spatial = x.shape[1:-1]
+        if self.padded:
+            sizes = map(sum, zip(spatial, self.before, self.after, strict=True))
+            padded = np.full((len(x), *sizes, x.shape[-1]), fill, x.dtype)
+            padded[:, *(slice(start, start + size) for start, size in zip(self.before, spatial, strict=True))] = x
+            x = padded
+        axes = list(zip(self.output_shape(spatial), self.strides, self.dilations, strict=True))
+        return [
+            x[:, *(slice(t * d, t * d + (n - 1) * s + 1, s) for t, (n, s, d) in zip(tap, axes, strict=True))]
+            for tap in np.ndindex(*self.kernel)
+        ]
+
+    def channel_bounds(self, x: Tensor, fill: Ints | None) -> tuple[Ints, Ints]:
+        """The bounds of each channel of `x`, widened to its padding code."""
+        low, high = per_channel(x.low, x.shape[-1], np.minimum), per_channel(x.high, x.shape[-1], np.maximum)
+        if self.padded and fill is not None:
+            return np.minimum(low, fill), np.maximum(high, fill)
+        return low, high
