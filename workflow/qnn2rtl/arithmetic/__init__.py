@@ -1,0 +1,1 @@
+"""Exact integer arithmetic as small circuits: bit heaps, sharing, counters and step functions."""

@@ -1,0 +1,1 @@
+"""Verilog: netlists, pipelining, targets, stream blocks and the design folder."""
