@@ -1,0 +1,1 @@
+"""Streamed hardware: hand-written blocks, and the top module that joins them."""

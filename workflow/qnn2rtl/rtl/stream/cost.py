@@ -1,0 +1,21 @@
+"""Estimated resources."""
+
+from dataclasses import astuple, dataclass
+
+
+@dataclass(frozen=True)
+class Cost:
+    """On a 7-series part. `luts` includes LUTs used as memory, and `brams` counts 36-kbit blocks, in halves."""
+
+    luts: float = 0
+    flip_flops: float = 0
+    dsps: float = 0
+    brams: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            self.luts + other.luts, self.flip_flops + other.flip_flops, self.dsps + other.dsps, self.brams + other.brams
+        )
+
+    def __mul__(self, count: float) -> "Cost":
+        return Cost(*(amount * count for amount in astuple(self)))

@@ -1,0 +1,1 @@
+"""The planner: which form each layer takes, how deep each buffer is, and when everything happens."""
