@@ -1,0 +1,6 @@
+"""The project's own ONNX operators. Their domain is this module's name, which is how qonnx finds them."""
+
+from qnn2rtl.custom_ops.base import DOMAIN, stand_in
+from qnn2rtl.custom_ops.integer import Lookup, Requantize, RescaledAdd, Wide
+
+__all__ = ["DOMAIN", "Lookup", "Requantize", "RescaledAdd", "Wide", "stand_in"]
