@@ -107,11 +107,11 @@ _TOP = """`timescale 1ns / 1ps
 module {bench} (
     {ports}
 );
-  reg resetn = 0, seen = 0, over = 0;
+  reg resetn = 0, was_reset = 0, seen = 0, over = 0;
   reg [39:0] now = 0, clock = 0;  // `now` is 0 at the edge that takes a run's first beat
   reg [31:0] idle = 0;
   wire halt = reset || !resetn;
-  wire starting = !reset && !resetn;
+  wire starting = was_reset && !reset;
   wire taken, started;
 
 {body}
@@ -125,6 +125,7 @@ module {bench} (
 
   always @(posedge clk) begin
     resetn <= !reset;
+    was_reset <= reset;
     clock <= clock + 1;
     if (halt) begin
       {{now, seen, idle, over}} <= 0;

@@ -110,7 +110,7 @@ class Simulator(ABC):
         """Each test of the last run, with why it failed or None."""
         tests = ElementTree.parse(self.work / "results.xml").iter("testcase")
         return {
-            test.attrib["name"]: next((p.get("message", p.tag) for p in test if p.tag in ("failure", "error")), None)
+            test.attrib["name"]: next((p.get("message") or p.tag for p in test if p.tag in ("failure", "error")), None)
             for test in tests
         }
 
