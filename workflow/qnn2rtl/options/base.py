@@ -31,7 +31,9 @@ class Options:
             if kind is list:
                 object.__setattr__(self, declared.name, tuple(value) if isinstance(value, list | tuple) else (value,))
                 continue
-            if not isinstance(value, int | float if kind is float else kind) or isinstance(value, bool) != (kind is bool):
+            if not isinstance(value, int | float if kind is float else kind) or isinstance(value, bool) != (
+                kind is bool
+            ):
                 raise OptionError(f"{name} is {value!r}; it must be of type {kind.__name__}")
             if rule["choices"] and value not in rule["choices"]:
                 raise OptionError(f"{name} is {value!r}; it must be one of {', '.join(rule['choices'])}")

@@ -1,0 +1,65 @@
+"""What each command does."""
+
+import json as json_format
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import qnn2rtl
+from qnn2rtl.errors import OptionError
+from qnn2rtl.files import replacing
+from qnn2rtl.rtl.design import MANIFEST, Design
+from qnn2rtl.summary import describe_timing
+
+
+def compile_model(model: str, output: str, **options: Any) -> None:
+    design = qnn2rtl.compile(model, **options)
+    design.write(output)
+    print(f"{output}: {describe_timing(design.manifest)}")
+    for port in design.graph.outputs:
+        if port.then:
+            print(f"The last {port.then} of output {port.name!r} is left to the host: apply it to the decoded values.")
+
+
+def simulate_design(design: str, inputs: list[str] | None, output: str | None, **settings: Any) -> None:
+    opened = Design.open(design)
+    names = [port.name for port in opened.graph.outputs]
+    suffixes = (".npy", ".npz") if len(names) == 1 else (".npz",)
+    if output and Path(output).suffix not in suffixes:
+        raise OptionError(f"{output}: these outputs are saved as {' or '.join(suffixes)}; end the name that way")
+    result = qnn2rtl.simulate(opened, inputs, **settings)
+    if output:
+        with replacing(output) as scratch:
+            if scratch.suffix == ".npy":
+                np.save(scratch, result.outputs[0])
+            else:
+                np.savez(scratch, **dict(zip(names, result.outputs, strict=True)))
+    print(result)
+
+
+def synthesize_design(design: str, no_hard_blocks: bool, json: bool) -> None:
+    resources = qnn2rtl.synthesize(design, hard_blocks=not no_hard_blocks)
+    print(json_format.dumps(asdict(resources)) if json else resources)
+
+
+def inspect(model: str, output: str | None, **options: Any) -> None:
+    design = Design.open(model) if (Path(model) / MANIFEST).is_file() else None
+    lowered = qnn2rtl.load(qnn2rtl.Model(design.graph) if design else model, **options)
+    if output:
+        if Path(output).exists() and Path(output).samefile(model):
+            raise OptionError(f"{output} is the model itself; choose another name")
+        lowered.save(output)
+    print(lowered)
+    if design:
+        print(f"\n{describe_timing(design.manifest)}")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "compile": compile_model,
+    "simulate": simulate_design,
+    "synthesize": synthesize_design,
+    "inspect": inspect,
+}
