@@ -81,7 +81,8 @@ def pool(n, kind, size, **options):
 
 
 def reduction(n, kind, axes, keep, scale):
-    n.op(kind, [n.input(5, 3, 8), n.ints(axes)], ("Reducer", {"keepDims": keep}), scale=scale)
+    x = n.input(5, 3, 8, zero=3 + 128 * (n.dtype.kind == "u"))
+    n.op(kind, [x, n.ints(axes)], ("Reducer", {"keepDims": keep}), scale=scale)
 
 
 def joined(n, kind, options, same=True):
@@ -168,6 +169,9 @@ for kind in ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "HARD_SWISH"):
     case(kind, lambda n, kind=kind: n.op(kind, [n.input(256)]))
 for kind in ("ELU", "EXP", "ABS"):
     case(kind, lambda n, kind=kind: n.op(kind, [n.input(256)]), SIGNED)
+# 0.05 / 0.04 is 1.25 in float32 and a little more in float64, which decides every fourth code.
+for kind in ("RELU_N1_TO_1", "QUANTIZE", "ABS"):
+    case(f"{kind}_near_ties", lambda n, kind=kind: n.op(kind, [n.input(256, scale=0.05)], scale=0.04), ["int8"])
 case("gelu", lambda n: n.op("GELU", [n.input(256)], ("Gelu", {})))
 case("gelu_by_tanh", lambda n: n.op("GELU", [n.input(256)], ("Gelu", {"approximate": True})))
 case("logistic", squashing("LOGISTIC", 1 / 256, -128))

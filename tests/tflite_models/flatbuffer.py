@@ -7,10 +7,14 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 
 class Net:
-    """A model under construction. Its tensors have random scales and zero points unless they are given."""
+    """A model under construction. Its tensors have random scales and zero points unless they are given.
+
+    An odd seed gives round scales. Their ratios make near-ties, which show the precision that a kernel works in.
+    """
 
     def __init__(self, dtype, seed=0):
         self.dtype, self.rng = np.dtype(dtype), np.random.default_rng(seed)
+        self.decimals = 2 if seed % 2 else 9
         self.quantized = self.dtype.kind != "f"
         self.graph = schema.SubGraphT(tensors=[], operators=[], inputs=[], outputs=[])
         self.model = schema.ModelT(version=3, subgraphs=[self.graph], buffers=[schema.BufferT()], operatorCodes=[])
@@ -20,7 +24,7 @@ class Net:
         tensor = schema.TensorT(list(shape), getattr(schema.TensorType, dtype.name.upper()))
         tensor.name = f"t{len(self.graph.tensors)}"
         if dtype.kind != "f" and (dtype.itemsize == 1 or scale is not None):
-            scales = np.ravel(self.rng.uniform(0.02, 0.06) if scale is None else scale).tolist()
+            scales = np.ravel(round(self.rng.uniform(0.02, 0.08), self.decimals) if scale is None else scale).tolist()
             zero = int(self.rng.integers(-60, 60)) + 128 * (dtype.kind == "u") if zero is None else zero
             tensor.quantization = schema.QuantizationParametersT(
                 scale=scales, zeroPoint=[zero] * len(scales), quantizedDimension=axis

@@ -27,9 +27,13 @@ def _gelu_by_tanh(x: Any) -> Any:
     return x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
 
 
-def _times(x: Any, factor: Any) -> Ints:
-    """Rescale codes. The kernels work out most factors in float32, and so does NumPy here."""
-    return scale_twice(x, *split_factor(factor))
+def _factor(op: Operator, gain: Any = 1.0) -> tuple[Ints, Ints]:
+    """What takes codes of the first input, times `gain`, to the output's scale. The kernels find it in float64."""
+    return split_factor(float(op.inputs[0].scale) * float(gain) / float(op.output.scale))
+
+
+def _times(x: Ints, op: Operator, gain: Any = 1.0) -> Ints:
+    return scale_twice(x, *_factor(op, gain))
 
 
 def _clamped(centred: Ints, op: Operator, activation: str) -> Ints:
@@ -73,10 +77,10 @@ def add(g: Emitter, op: Operator) -> str:
 def multiply(g: Emitter, op: Operator) -> str:
     if not op.output.quantized:
         return g.activate(g.emit("Mul", *map(g.value, op.inputs), label=""), op)
-    factor = op.inputs[0].scale * op.inputs[1].scale / op.output.scale
+    gain = op.inputs[1].scale
     if any(tensor.data is not None for tensor in op.inputs):
-        return _with_constant(g, op, lambda a, b: _clamped(_times(a * b, factor), op, op.activation))
-    return g.requantize(g.emit("Mul", *map(g.value, op.inputs), label=""), op, 0, split_factor(factor))
+        return _with_constant(g, op, lambda a, b: _clamped(_times(a * b, op, gain), op, op.activation))
+    return g.requantize(g.emit("Mul", *map(g.value, op.inputs), label=""), op, 0, _factor(op, gain))
 
 
 @handles("MAXIMUM", "MINIMUM")
@@ -92,16 +96,15 @@ def relu(g: Emitter, op: Operator) -> str:
     (source,) = op.inputs
     if not source.quantized:
         return g.activate(g.value(source), op, op.kind)
-    return g.lookup(source, op.output, lambda x: _clamped(_times(x, source.scale / op.output.scale), op, op.kind))
+    return g.lookup(source, op.output, lambda x: _clamped(_times(x, op), op, op.kind))
 
 
 @handles("LEAKY_RELU")
 def leaky_relu(g: Emitter, op: Operator) -> str:
-    (source,), alpha = op.inputs, np.float32(op.options["Alpha"])
+    (source,), alpha = op.inputs, op.options["Alpha"]
     if not source.quantized:
-        return g.emit("LeakyRelu", g.value(source), alpha=float(alpha))
-    above, below = source.scale / op.output.scale, source.scale * alpha / op.output.scale
-    return g.lookup(source, op.output, lambda x: np.where(x >= 0, _times(x, above), _times(x, below)))
+        return g.emit("LeakyRelu", g.value(source), alpha=alpha)
+    return g.lookup(source, op.output, lambda x: np.where(x >= 0, _times(x, op), _times(x, op, alpha)))
 
 
 @handles("PRELU")
@@ -110,8 +113,7 @@ def parametric_relu(g: Emitter, op: Operator) -> str:
     g.known(alpha)
     if not source.quantized:
         return g.emit("PRelu", g.value(source), g.constant(alpha.real()))
-    above, below = source.scale / op.output.scale, source.scale * alpha.scale / op.output.scale
-    return _with_constant(g, op, lambda x, slope: np.where(x >= 0, _times(x, above), _times(x * slope, below)))
+    return _with_constant(g, op, lambda x, slope: np.where(x >= 0, _times(x, op), _times(x * slope, op, alpha.scale)))
 
 
 @handles("ABS")
@@ -119,7 +121,7 @@ def absolute(g: Emitter, op: Operator) -> str:
     (source,) = op.inputs
     if not source.quantized:
         return g.emit("Abs", g.value(source))
-    return g.lookup(source, op.output, lambda x: _times(np.abs(x), source.scale / op.output.scale))
+    return g.lookup(source, op.output, lambda x: _times(np.abs(x), op))
 
 
 @handles(*FUNCTIONS)
@@ -192,7 +194,7 @@ def quantize(g: Emitter, op: Operator) -> str:
     if not output.quantized:
         return g.value(source)
     if source.quantized:
-        return g.lookup(source, output, lambda x: _times(x, float(source.scale) / float(output.scale)))
+        return g.lookup(source, output, lambda x: _times(x, op))
     return _quantize_real(g, g.emit("Div", g.value(source), g.constant(output.scale)), output)
 
 

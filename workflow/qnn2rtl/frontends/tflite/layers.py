@@ -47,9 +47,7 @@ def _weighted(g: Emitter, op: Operator, kind: str, x: str, weights: NDArray[Any]
     by_output = weights if kind == "Conv" else weights.swapaxes(0, 1)
     reach = 255 * np.abs(by_output).reshape(len(by_output), -1).sum(axis=1).max()
     sums = g.accumulate(kind, x, g.codes(weights), reach=reach, **attributes)
-    # The older uint8 kernels multiply the two scales in float32.
-    precision = np.float32 if source.type == "UINT8" and op.kind != "FULLY_CONNECTED" else np.float64
-    factors = (precision(source.scale) * stored.scales.astype(precision)).astype(np.float64) / float(op.output.scale)
+    factors = float(source.scale) * stored.scales.astype(np.float64) / float(op.output.scale)
     channels = (-1, *[1] * (weights.ndim - 2))
     offsets = np.asarray(bias[0].data).reshape(channels) if bias else 0
     if op.kind == "FULLY_CONNECTED":
