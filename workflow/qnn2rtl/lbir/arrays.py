@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+Codes = NDArray[Any]
+"""Integers held in int64, or in a float type that is wide enough to be exact."""
 Shape = tuple[int, ...]
 
 MAX_BITS = 62
@@ -42,12 +44,22 @@ def signed_width(low: int, high: int) -> tuple[int, bool]:
     return max((~low).bit_length(), max(high, 0).bit_length()) + 1, True
 
 
-def exact_matmul(left: Ints, right: Ints) -> Ints:
-    """An integer matrix product, through BLAS whenever no partial sum can outgrow the float type."""
-    reach = max(-int(left.min(initial=0)), int(left.max(initial=0)))
-    reach *= int(np.abs(right).sum(axis=-2, dtype=float).max(initial=0))
-    kind = np.float32 if reach < 2**24 else np.float64 if reach < 2**53 else np.int64
-    return (left.astype(kind) @ right.astype(kind)).astype(np.int64)
+def magnitude(array: Any) -> int:
+    return max(-int(np.min(array, initial=0)), int(np.max(array, initial=0)))
+
+
+def carrier(reach: float) -> type:
+    """The quickest type that holds every integer up to `reach`."""
+    return np.float32 if reach < 2**24 else np.float64 if reach < 2**53 else np.int64
+
+
+def batch_last(x: Codes) -> Codes:
+    """A view with the samples last, which is how the interpreter lays them out: inner loops are then long."""
+    return x.transpose(*range(1, x.ndim), 0)
+
+
+def batch_first(x: Codes) -> Codes:
+    return x.transpose(x.ndim - 1, *range(x.ndim - 1))
 
 
 def inverse(order: Sequence[int]) -> Shape:

@@ -9,12 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from qnn2rtl.lbir.arrays import Ints, Shape
-from qnn2rtl.lbir.rounding import divide
+from qnn2rtl.lbir.arrays import Codes, Ints, Shape, magnitude
+from qnn2rtl.lbir.lookup import NEVER, Lookup
+from qnn2rtl.lbir.rounding import divide, round_floats
 from qnn2rtl.lbir.tensor import Operator, Tensor
-
-NEVER = np.iinfo(np.int64).max
-"""The threshold that fills the unused end of a row."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +29,17 @@ class Add(Operator):
             low, high = low + np.minimum(*ends), high + np.maximum(*ends)
         return inputs[0].shape, low, high
 
-    def run(self, *inputs: Ints) -> Ints:
-        return sum((multiplier * x for multiplier, x in zip(self.multipliers, inputs, strict=True)), self.constant)
+    def reach(self, *inputs: Tensor) -> float:
+        terms = (
+            magnitude(multiplier) * max(x.reach, 1) for multiplier, x in zip(self.multipliers, inputs, strict=True)
+        )
+        return sum(terms) + magnitude(self.constant)
+
+    def run(self, *inputs: Codes) -> Codes:
+        total, *rest = (x * multiplier.astype(x.dtype) for multiplier, x in zip(self.multipliers, inputs, strict=True))
+        for term in (*rest, self.constant.astype(total.dtype)):
+            total += term
+        return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +51,10 @@ class Multiply(Operator):
         corners = np.broadcast_arrays(*(a.astype(object) * b for a in (x.low, x.high) for b in (y.low, y.high)))
         return x.shape, np.min(corners, axis=0), np.max(corners, axis=0)
 
-    def run(self, *inputs: Ints) -> Ints:
+    def reach(self, *inputs: Tensor) -> float:
+        return 0
+
+    def run(self, *inputs: Codes) -> Codes:
         return inputs[0] * inputs[1]
 
 
@@ -64,9 +74,17 @@ class Rescale(Operator):
         ends = self.run(x.low), self.run(x.high)
         return x.shape, np.minimum(*ends), np.maximum(*ends)
 
-    def run(self, *inputs: Ints) -> Ints:
-        rounded = divide(inputs[0] * self.multiplier + self.addend, 1 << self.shift, self.rounding)
-        return np.clip(rounded, self.low, self.high)
+    def reach(self, *inputs: Tensor) -> float:
+        return magnitude(self.multiplier) * max(inputs[0].reach, 1) + magnitude(self.addend)
+
+    def run(self, *inputs: Codes) -> Codes:
+        (x,) = inputs
+        if x.dtype.kind == "f":  # Dividing by a power of two first loses nothing.
+            scaled = x * np.ldexp(self.multiplier, -self.shift).astype(x.dtype)
+            scaled += np.ldexp(self.addend, -self.shift).astype(x.dtype)
+            rounded = round_floats(scaled, self.rounding)
+            return rounded.clip(self.low.astype(x.dtype), self.high.astype(x.dtype), out=rounded)
+        return np.clip(divide(x * self.multiplier + self.addend, 1 << self.shift, self.rounding), self.low, self.high)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,15 +115,12 @@ class Step(Operator):
     def infer(self, *inputs: Tensor) -> tuple[Shape, Any, Any]:
         return inputs[0].shape, self.levels.min(axis=1)[self.select], self.levels.max(axis=1)[self.select]
 
-    @cached_property
-    def _search_rows(self) -> Ints:
-        width = 1 << self.thresholds.shape[1].bit_length()
-        return np.pad(self.thresholds, ((0, 0), (0, width - self.thresholds.shape[1])), constant_values=NEVER)
+    def reach(self, *inputs: Tensor) -> float:
+        return 2 * magnitude(self.thresholds[self.thresholds != NEVER]) + Lookup.ROOM + len(self.thresholds)
 
-    def run(self, *inputs: Ints) -> Ints:
-        (x,) = inputs
-        width = self._search_rows.shape[1]
-        rows, place = self._search_rows.ravel(), np.broadcast_to(self.select * width, x.shape).copy()
-        for power in reversed(range(width.bit_length() - 1)):
-            place += (rows[place + ((1 << power) - 1)] <= x).astype(np.int64) << power
-        return self.levels[self.select, place - self.select * width]
+    @cached_property
+    def _lookup(self) -> Lookup:
+        return Lookup(self.thresholds, self.levels, self.select)
+
+    def run(self, *inputs: Codes) -> Codes:
+        return self._lookup(inputs[0])

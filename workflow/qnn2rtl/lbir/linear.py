@@ -1,11 +1,12 @@
 """The operators with weights."""
 
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
-from qnn2rtl.lbir.arrays import Ints, Shape, exact_matmul, per_channel
+from qnn2rtl.lbir.arrays import Codes, Ints, Shape, batch_first, batch_last, magnitude, per_channel
 from qnn2rtl.lbir.tensor import Operator, Tensor
 from qnn2rtl.lbir.window import Window
 
@@ -16,6 +17,27 @@ def _product_bounds(low: Ints, high: Ints, weights: Ints) -> tuple[Any, Any]:
     kind = np.int64 if reach < 2.0**62 else object
     low, high, up, down = (a.astype(kind) for a in (low, high, np.maximum(weights, 0), np.minimum(weights, 0)))
     return (low @ up + high @ down).astype(object), (high @ up + low @ down).astype(object)
+
+
+def _sum_reach(reach: int, weights: Ints, bias: Ints) -> float:
+    return reach * np.abs(weights).reshape(-1, len(bias)).sum(axis=0, dtype=float).max() + magnitude(bias)
+
+
+class _Product:
+    """Multiplies by (groups, inputs, outputs), keeping the weights in each type that it is asked for."""
+
+    def __init__(self, matrices: Ints, bias: Ints) -> None:
+        self.matrices = cache(lambda kind: np.ascontiguousarray(matrices.transpose(0, 2, 1), kind))
+        self.bias = bias if bias.any() else None
+
+    def __call__(self, x: Codes) -> Codes:
+        """From (groups * inputs, *positions, batch) to (batch, *positions, groups * outputs)."""
+        matrices = self.matrices(x.dtype)
+        sums = matrices @ x.reshape(len(matrices), matrices.shape[2], -1)
+        result = batch_first(np.moveaxis(sums.reshape(-1, *x.shape[1:]), 0, -2))
+        if self.bias is not None:
+            result += self.bias.astype(x.dtype)
+        return result
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +54,15 @@ class Dense(Operator):
         low, high = _product_bounds(low, high, self.weights)
         return (*x.shape[:-1], len(self.bias)), low + self.bias, high + self.bias
 
-    def run(self, *inputs: Ints) -> Ints:
-        return exact_matmul(inputs[0], self.weights) + self.bias
+    def reach(self, *inputs: Tensor) -> float:
+        return _sum_reach(inputs[0].reach, self.weights, self.bias)
+
+    @cached_property
+    def _product(self) -> "_Product":
+        return _Product(self.weights[None], self.bias)
+
+    def run(self, *inputs: Codes) -> Codes:
+        return self._product(np.moveaxis(batch_last(inputs[0]), -2, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +94,17 @@ class Conv(Operator):
         shape = (*self.window.output_shape(x.shape[:-1]), len(self.bias))
         return shape, low.ravel() + self.bias, high.ravel() + self.bias
 
-    def run(self, *inputs: Ints) -> Ints:
-        taps = self.window.slide(inputs[0], self.fill)
-        positions = taps[0].shape[:-1]
-        grouped = [np.moveaxis(tap.reshape(*positions, self.groups, -1), -2, 0) for tap in taps]
-        patches = np.concatenate(grouped, axis=-1)
-        sums = exact_matmul(patches.reshape(self.groups, -1, patches.shape[-1]), self.group_matrices())
-        return sums.transpose(1, 0, 2).reshape(*positions, -1) + self.bias
+    def reach(self, *inputs: Tensor) -> float:
+        return _sum_reach(max(inputs[0].reach, magnitude(self.fill)), self.weights, self.bias)
+
+    @cached_property
+    def _product(self) -> "_Product":
+        return _Product(self.group_matrices(), self.bias)
+
+    def run(self, *inputs: Codes) -> Codes:
+        taps = [np.moveaxis(batch_last(tap), -2, 0) for tap in self.window.slide(inputs[0], self.fill)]
+        channels, *rest = taps[0].shape
+        patches = np.empty((self.groups, len(taps), channels // self.groups, *rest), taps[0].dtype)
+        for index, tap in enumerate(taps):
+            patches[:, index] = tap.reshape(self.groups, -1, *rest)
+        return self._product(patches.reshape(-1, *rest))

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qnn2rtl.errors import DataError
-from qnn2rtl.lbir.arrays import Ints, Shape, inverse
-from qnn2rtl.lbir.rounding import divide
+from qnn2rtl.lbir.arrays import Codes, Ints, Shape, inverse
+from qnn2rtl.lbir.rounding import round_floats
 from qnn2rtl.lbir.tensor import Tensor
 
 Reals = NDArray[np.float64]
@@ -61,30 +61,41 @@ class Port:
 
     def encode(self, values: ArrayLike) -> Ints:
         """Real samples of (batch, *shape) to codes of (batch, *tensor.shape), as the model's quantizer would."""
-        real = np.asarray(values, np.float64)
+        return np.ascontiguousarray(self.float_codes(self.samples(values)), np.int64)
+
+    def samples(self, values: ArrayLike) -> NDArray[Any]:
+        real = np.asarray(values)
         if real.shape[1:] != self.shape or real.ndim == 0:
             wanted = ", ".join(map(str, ("samples", *self.shape)))
             raise DataError(f"input {self.name!r} takes an array of shape ({wanted}), but got {real.shape}")
+        return real
+
+    def float_codes(self, real: NDArray[Any]) -> Reals:
+        """What `encode` gives, still as floats."""
         if not np.isfinite(real).all():
             raise DataError(f"input {self.name!r} got NaN or infinity; remove or replace those values")
         low, high = self.tensor.min, self.tensor.max
         if (low, high, self.rounding) == (0, 1, "HALF_UP") and self.saturating:
-            codes = (real - (self.offset + self.scale / 2)) * np.sign(self.scale) >= 0  # keeps tiny values' signs
+            # Comparing with the midpoint keeps the signs of tiny values.
+            steps = np.subtract(real, self.offset + self.scale / 2, dtype=np.float64)
+            codes = (steps * np.sign(self.scale) >= 0).astype(np.float64)
         else:
-            steps = (real - self.offset) / self.scale
-            codes = np.rint(steps) if self.rounding == "ROUND" else divide(steps, 1, str(self.rounding))
+            steps = np.subtract(real, self.offset, dtype=np.float64)
+            steps /= self.scale
+            codes = round_floats(steps, str(self.rounding))
         if not self.saturating and codes.size and not low <= codes.min() <= codes.max() <= high:
             raise DataError(
                 f"input {self.name!r} got values from {real.min():g} to {real.max():g}, outside its type; "
                 "scale the data, or compile with a wider --input-type"
             )
-        codes = np.clip(codes, low, high).astype(np.int64)
+        codes = codes.clip(low, high, out=codes)
         return codes.transpose(0, *(axis + 1 for axis in self.order)).reshape(len(real), *self.tensor.shape)
 
-    def decode(self, codes: Ints) -> Reals:
+    def decode(self, codes: Codes) -> Reals:
         """Codes of (batch, *tensor.shape) to real values of (batch, *shape), ahead of `then`."""
         codes = codes.reshape(len(codes), *(self.shape[axis] for axis in self.order))
-        return codes.transpose(0, *(axis + 1 for axis in inverse(self.order))) * self.scale + self.offset
+        codes = codes.transpose(0, *(axis + 1 for axis in inverse(self.order)))
+        return np.multiply(codes, self.scale, dtype=np.float64) + self.offset
 
     def finish(self, values: Reals) -> Reals:
         """Apply `then` to decoded values."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qnn2rtl.lbir.arrays import Ints, Shape, compact
+from qnn2rtl.lbir.arrays import Codes, Ints, Shape, batch_first, batch_last, compact
 from qnn2rtl.lbir.tensor import Operator, Tensor
 
 
@@ -34,10 +34,13 @@ class Permute(Operator):
         index: Any = np.arange(array.size, dtype=np.int32).reshape(array.shape)
         return array.ravel()[compact(self.run(np.broadcast_to(index, shape)[None])[0])]
 
-    def run(self, *inputs: Ints) -> Ints:
+    def reach(self, *inputs: Tensor) -> float:
+        return 0
+
+    def run(self, *inputs: Codes) -> Codes:
         (x,) = inputs
-        moved = x.reshape(len(x), *self.view).transpose(0, *(axis + 1 for axis in self.order))
-        return moved.reshape(len(x), *self.shape)
+        moved = batch_last(x).reshape(*self.view, len(x)).transpose(*self.order, -1)
+        return batch_first(moved.reshape(*self.shape, len(x)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +77,16 @@ class Gather(Operator):
             low, high = np.minimum(low, self.fill), np.maximum(high, self.fill)
         return self.shape, low, high
 
-    def run(self, *inputs: Ints) -> Ints:
-        return np.where(self.filled(), self.fill, inputs[0][:, *np.ix_(*self.indices)])
+    def reach(self, *inputs: Tensor) -> float:
+        return 0
+
+    def run(self, *inputs: Codes) -> Codes:
+        x = batch_last(inputs[0])
+        for axis, index in enumerate(self.indices):
+            if not np.array_equal(index, range(x.shape[axis])):
+                x = x.take(index, axis)
+        filled = self.filled()
+        return np.where(filled, self.fill.astype(x.dtype), batch_first(x)) if filled.any() else batch_first(x)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,5 +110,8 @@ class Concat(Operator):
         shape[self.axis] = sum(part[self.axis] for part in shapes)
         return tuple(shape), self.follow([x.low for x in inputs], shapes), self.follow([x.high for x in inputs], shapes)
 
-    def run(self, *inputs: Ints) -> Ints:
+    def reach(self, *inputs: Tensor) -> float:
+        return 0
+
+    def run(self, *inputs: Codes) -> Codes:
         return np.concatenate(inputs, self.axis + 1)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qnn2rtl.lbir.arrays import Ints, Shape
+from qnn2rtl.lbir.arrays import Codes, Ints, Shape, magnitude
 from qnn2rtl.lbir.tensor import Operator, Tensor
 from qnn2rtl.lbir.window import Window
 
@@ -29,8 +29,17 @@ class Pool(Operator):
         shape = (*self.window.output_shape(x.shape[:-1]), x.shape[-1])
         return shape, low.astype(object) * terms, high.astype(object) * terms
 
-    def run(self, *inputs: Ints) -> Ints:
-        return reduce(np.add if self.kind == "sum" else np.maximum, self.window.slide(inputs[0], self.fill))
+    def reach(self, *inputs: Tensor) -> float:
+        return max(inputs[0].reach, magnitude(self.fill)) * (self.window.taps if self.kind == "sum" else 1)
+
+    def run(self, *inputs: Codes) -> Codes:
+        window, combine = self.window, np.add if self.kind == "sum" else np.maximum
+        x, counts = window.pad(inputs[0], self.fill), window.output_shape(inputs[0].shape[1:-1])
+        for axis, (count, stride, span) in enumerate(zip(counts, window.strides, window.spans, strict=True)):
+            starts = range(0, span, window.dilations[axis])
+            cuts = (slice(start, start + (count - 1) * stride + 1, stride) for start in starts)
+            x = reduce(combine, [x[:, *[slice(None)] * axis, cut] for cut in cuts])
+        return x
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,8 +55,10 @@ class ArgMax(Operator):
         (x,) = inputs
         return (*x.shape[:-1], 1), 0, x.shape[-1] - 1
 
-    def run(self, *inputs: Ints) -> Ints:
+    def reach(self, *inputs: Tensor) -> float:
+        return 0
+
+    def run(self, *inputs: Codes) -> Codes:
         (x,) = inputs
-        if self.last:
-            return x.shape[-1] - 1 - x[..., ::-1].argmax(axis=-1, keepdims=True)
-        return x.argmax(axis=-1, keepdims=True)
+        index = (x[..., ::-1] if self.last else x).argmax(axis=-1, keepdims=True)
+        return (x.shape[-1] - 1 - index if self.last else index).astype(x.dtype)

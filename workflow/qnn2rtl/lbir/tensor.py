@@ -3,9 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
-from qnn2rtl.lbir.arrays import Ints, Shape, signed_width
+from qnn2rtl.lbir.arrays import Codes, Ints, Shape, signed_width
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +25,17 @@ class Tensor:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def min(self) -> int:
         return int(self.low.min())
 
-    @property
+    @cached_property
     def max(self) -> int:
         return int(self.high.max())
+
+    @property
+    def reach(self) -> int:
+        return max(-self.min, self.max)
 
     @property
     def bits(self) -> int:
@@ -54,5 +59,9 @@ class Operator(ABC):
         """The result's shape and bounds. Bounds are worked out in Python integers, which cannot overflow."""
 
     @abstractmethod
-    def run(self, *inputs: Ints) -> Ints:
-        """Compute the result. Here alone, arrays carry a leading batch axis."""
+    def run(self, *inputs: Codes) -> Codes:
+        """Compute the result, in the type of the inputs. Here alone, arrays carry a leading batch axis."""
+
+    def reach(self, *inputs: Tensor) -> float:
+        """A bound on the values that `run` meets besides its inputs and result. A small one lets it use floats."""
+        return math.inf

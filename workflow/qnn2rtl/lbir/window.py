@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from qnn2rtl.lbir.arrays import Ints, Shape, per_channel
+from qnn2rtl.lbir.arrays import Codes, Ints, Shape, per_channel
 from qnn2rtl.lbir.tensor import Tensor
 
 
@@ -44,14 +44,19 @@ class Window:
             for count, size, stride, dilation, before in axes
         ]
 
-    def slide(self, x: Ints, fill: Any) -> list[Ints]:
-        """What each tap sees of (batch, *spatial, channels): views of (batch, *output, channels), row by row."""
+    def pad(self, x: Codes, fill: Any) -> Codes:
+        """Surround (batch, *spatial, channels) with `fill`."""
+        if not self.padded:
+            return x
         spatial = x.shape[1:-1]
-        if self.padded:
-            sizes = map(sum, zip(spatial, self.before, self.after, strict=True))
-            padded = np.full((len(x), *sizes, x.shape[-1]), fill, x.dtype)
-            padded[:, *(slice(start, start + size) for start, size in zip(self.before, spatial, strict=True))] = x
-            x = padded
+        sizes = map(sum, zip(spatial, self.before, self.after, strict=True))
+        padded = np.full_like(x, fill, shape=(len(x), *sizes, x.shape[-1]))
+        padded[:, *(slice(start, start + size) for start, size in zip(self.before, spatial, strict=True))] = x
+        return padded
+
+    def slide(self, x: Codes, fill: Any) -> list[Codes]:
+        """What each tap sees of (batch, *spatial, channels): views of (batch, *output, channels), row by row."""
+        spatial, x = x.shape[1:-1], self.pad(x, fill)
         axes = list(zip(self.output_shape(spatial), self.strides, self.dilations, strict=True))
         return [
             x[:, *(slice(t * d, t * d + (n - 1) * s + 1, s) for t, (n, s, d) in zip(tap, axes, strict=True))]

@@ -15,7 +15,7 @@ from gmpy2 import mpq
 from numpy.typing import NDArray
 
 from qnn2rtl.errors import ModelError
-from qnn2rtl.lbir.rounding import divide
+from qnn2rtl.lbir.rounding import divide, round_floats
 from qnn2rtl.lowering.exact import exact, precisely, square_root
 
 Interval = tuple[Any, Any]
@@ -84,7 +84,7 @@ def _whole(name: str, function: Callable[..., Any]) -> Primitive:
 
 
 def rounding(mode: str) -> Primitive:
-    return _whole("rounding", lambda x: divide(x, 1, mode))
+    return _whole("rounding", lambda x: divide(x, 1, mode) if x.dtype == object else round_floats(x.copy(), mode))
 
 
 def counting(thresholds: NDArray[np.float64]) -> Primitive:

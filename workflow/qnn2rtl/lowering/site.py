@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from qnn2rtl.errors import ModelError
-from qnn2rtl.lbir import GraphBuilder, Operator, Tensor
+from qnn2rtl.lbir import Add, GraphBuilder, Operator, Permute, Tensor
 from qnn2rtl.lowering.inputs import Inputs
 
 MAX_ELEMENTS = 1 << 28
+_SUFFIXES: dict[type, str] = {Permute: "_order", Add: "_sum"}
+"""These mostly prepare another operator's input, which should keep the node's own name."""
 
 
 def check_shape(shape: Sequence[int]) -> None:
@@ -45,6 +47,6 @@ class Site:
         self.inputs.require_codes(inputs)
         key = type(op), inputs, _fingerprint(tuple(getattr(op, field.name) for field in fields(op)))  # type: ignore[arg-type]
         if key not in self.emitted:
-            self.emitted[key] = self.builder.add(self.name, op, *inputs)
+            self.emitted[key] = self.builder.add(self.name + _SUFFIXES.get(type(op), ""), op, *inputs)
             check_shape(self.emitted[key].shape)
         return self.emitted[key]

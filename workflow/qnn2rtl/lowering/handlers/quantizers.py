@@ -8,7 +8,7 @@ from onnx import TensorProto, helper
 
 from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir.arrays import compact, with_rank
-from qnn2rtl.lbir.rounding import ROUNDING_MODES, divide
+from qnn2rtl.lbir.rounding import ROUNDING_MODES, round_floats
 from qnn2rtl.lowering.constants import Constant, Weights
 from qnn2rtl.lowering.exact import exact, is_whole
 from qnn2rtl.lowering.forms import Sum
@@ -86,7 +86,7 @@ def quant(
             half = np.float32(0.5 if mode == "HALF_UP" else -0.5)
             rounded = np.sign(inside) * (np.floor if half > 0 else np.ceil)(np.abs(inside.astype(np.float32)) + half)
         else:
-            rounded = np.rint(inside) if mode == "ROUND" else divide(inside, 1, mode)
+            rounded = round_floats(np.array(inside), mode)
         codes = np.where(bipolar & ~np.isnan(steps), np.where(steps >= 0, 1, -1), rounded)
         return _quantized(codes, scale.precise(), zero_point.array)
 
