@@ -8,9 +8,11 @@ from typing import Any
 
 from qnn2rtl import frontends, lbir
 from qnn2rtl.errors import ModelError, OptionError
+from qnn2rtl.frontends.calibration import is_float, quantize
 from qnn2rtl.frontends.cleanup import clean
 from qnn2rtl.lowering import lower
 from qnn2rtl.model import Model
+from qnn2rtl.options.calibration import CalibrationOptions
 from qnn2rtl.options.groups import ALL_GROUPS, MODEL_GROUPS, check_names, names_of, pick
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.options.importing import CleanupOptions, ImportOptions
@@ -30,13 +32,12 @@ def load(source: Any, samples: Any = None, **options: Any) -> Model:
         if options:
             raise OptionError(f"{next(iter(options))!r} cannot change a lowered model; give it with the original one")
         return source if isinstance(source, Model) else Model(lbir.load(source))
-    importing, cleanup, lowering = (
-        pick(ImportOptions, options),
-        pick(CleanupOptions, options),
-        pick(LoweringOptions, options),
-    )
+    importing, cleanup = pick(ImportOptions, options), pick(CleanupOptions, options)
+    calibration, lowering = pick(CalibrationOptions, options), pick(LoweringOptions, options)
     with _naming(path):
         qonnx = clean(frontends.load(source, importing, samples), cleanup)
+        if options.keys() & names_of(CalibrationOptions) or is_float(qonnx):
+            qonnx = quantize(qonnx, None, calibration)
         return Model(lower(qonnx, lowering, path.stem if path else "model"))
 
 

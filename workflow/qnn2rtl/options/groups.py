@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from qnn2rtl.errors import OptionError
 from qnn2rtl.options.base import Options
+from qnn2rtl.options.calibration import CalibrationOptions
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.options.importing import CleanupOptions, ImportOptions
 from qnn2rtl.options.lowering import LoweringOptions
@@ -16,6 +17,7 @@ Group = TypeVar("Group", bound=Options)
 MODEL_GROUPS: dict[str, type[Options]] = {
     "reading the model": ImportOptions,
     "cleanup": CleanupOptions,
+    "quantizing a float model": CalibrationOptions,
     "inputs and outputs": LoweringOptions,
 }
 ALL_GROUPS: dict[str, type[Options]] = {"hardware": HardwareOptions, **MODEL_GROUPS}
