@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import onnx
-from onnx import numpy_helper
+from onnx import inliner, numpy_helper
 
 from qnn2rtl.errors import ModelError
 from qnn2rtl.frontends.refusals import refusing
+from qnn2rtl.frontends.standard_onnx import expand
 
 DAMAGED = "the file is damaged or not ONNX; export it again, or name its format with --model-format"
 
@@ -41,3 +42,11 @@ def check(model: onnx.ModelProto) -> None:
             raise ModelError(f"the data of tensor {tensor.name!r} is in another file; load the model by its path")
         with refusing(f"tensor {tensor.name!r} cannot be read", DAMAGED):
             numpy_helper.to_array(tensor)
+
+
+def standardized(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The model with its local functions and its fused integer operators written out."""
+    if model.functions:
+        with refusing("its functions cannot be inlined", "export it without them"):
+            model = inliner.inline_local_functions(model)
+    return expand(model)

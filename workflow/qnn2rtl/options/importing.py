@@ -1,11 +1,34 @@
 """The options of reading a model and cleaning its graph."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from qnn2rtl.errors import OptionError
+from qnn2rtl.files import PathLike
 from qnn2rtl.options.base import Options, option
 
-FORMATS = ("onnx", "tflite", "keras", "tensorflow", "torchscript", "pt2")
+SUFFIXES = {
+    "onnx": (".onnx", ".qonnx"),
+    "tflite": (".tflite",),
+    "keras": (".h5", ".hdf5", ".keras", ".json"),
+    "tensorflow": (".pb",),
+    "torchscript": (".pt", ".pth", ".zip"),
+    "pt2": (".pt2",),
+}
+FORMATS = tuple(SUFFIXES)
+# The extra, and the workflow's environment, of each format that needs a framework.
+FRAMEWORKS = {"keras": "tensorflow", "tensorflow": "tensorflow", "torchscript": "pytorch", "pt2": "pytorch"}
+
+
+def format_of(path: PathLike, model_format: str | None = None) -> str:
+    """The format that the user named, or else the one that the suffix names. A folder is a SavedModel."""
+    path = Path(path)
+    by_suffix = (name for name, suffixes in SUFFIXES.items() if path.suffix.lower() in suffixes)
+    found = model_format or ("tensorflow" if path.is_dir() else next(by_suffix, None))
+    if found is None:
+        raise OptionError(f"{path}: its suffix names no format; give --model-format, one of {', '.join(FORMATS)}")
+    return found
 
 
 @dataclass(frozen=True, kw_only=True)

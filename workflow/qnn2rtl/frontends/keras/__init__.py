@@ -1,0 +1,1 @@
+"""Keras and QKeras models to QONNX, by the project's own exporter."""

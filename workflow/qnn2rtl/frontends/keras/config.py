@@ -1,0 +1,96 @@
+"""Makes the stored description of a Keras 2 or 3 model safe for Keras 3 to build, with its meaning kept."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from qnn2rtl.errors import ModelError
+
+Config = dict[str, Any]
+
+MODELS = ("Sequential", "Functional", "Model")
+PRUNING = "PruneLowMagnitude"
+CODE = ("Lambda", "__lambda__", "TorchModuleWrapper", "TFSMLayer", "JaxLayer", "FlaxLayer")
+# These matter only to training, and may name the user's own functions.
+TRAINING_ONLY = ("_initializer", "_regularizer", "_constraint")
+# Keras 2 stored a `groups` of 1 for these, which Keras 3 does not take.
+UNGROUPED = ("Depthwise", "Separable", "Transpose")
+
+
+def check_no_code(config: Any, layer: str = "") -> None:
+    """Refuse whatever would import or run the author's Python."""
+    if isinstance(config, list):
+        for item in config:
+            check_no_code(item, layer)
+    elif isinstance(config, dict):
+        inner = config.get("config")
+        layer = inner.get("name", layer) if isinstance(inner, dict) else layer
+        kind, module = config.get("class_name"), config.get("module")
+        if kind in CODE:
+            raise ModelError(f"layer {layer!r} is a {kind}, which holds code that is never run; use standard layers")
+        if kind and module and module.partition(".")[0] not in ("keras", "qkeras", "builtins"):
+            raise ModelError(
+                f"layer {layer!r} needs {kind} from {module}, which is never imported; use standard layers"
+            )
+        for item in config.values():
+            check_no_code(item, layer)
+
+
+def layers_of(model: Config) -> Iterator[Config]:
+    """Every layer, those of nested models included."""
+    for layer in model["config"]["layers"]:
+        yield from layers_of(layer) if layer["class_name"] in MODELS else [layer]
+
+
+def modernize(model: Config, is_keras2: bool) -> None:
+    model.pop("compile_config", None)
+    if isinstance(model["config"], list):  # A Sequential model was a bare list up to Keras 2.2.
+        model["config"] = {"layers": model["config"]}
+    layers = model["config"]["layers"]
+    for layer in layers:
+        if layer["class_name"] == PRUNING:
+            inner = layer["config"]["layer"]
+            kept = {key: value for key, value in layer["config"].items() if key in ("name", "batch_input_shape")}
+            layer.pop("module", None)
+            layer.update(inner, config=inner["config"] | kept)
+        if layer["class_name"] in MODELS:
+            modernize(layer, is_keras2)
+        else:
+            _modernize_layer(layer, is_keras2)
+    if is_keras2 and "output_layers" in model["config"]:
+        _renumber_calls(model["config"])
+
+
+def _modernize_layer(layer: Config, is_keras2: bool) -> None:
+    kind = layer["class_name"]
+    settings = layer["config"] = {
+        key: value for key, value in layer["config"].items() if not key.endswith(TRAINING_ONLY)
+    }
+    if not is_keras2:
+        return
+    layer.pop("module", None)  # Without it Keras takes its own path for older files.
+    if any(part in kind for part in UNGROUPED) and settings.get("groups") == 1:
+        del settings["groups"]
+    if settings.get("activation") == "hard_sigmoid" and not kind.startswith("Q"):
+        settings["activation"] = "keras2_hard_sigmoid"
+
+
+def _renumber_calls(graph: Config) -> None:
+    """Keras 2 often counts a nested model's calls from 1. Keras 3 counts from 0, but for a Functional among outputs."""
+    uses = [use for layer in graph["layers"] for use in _references(layer["inbound_nodes"])]
+    outputs = list(_references(graph["output_layers"]))
+    for layer in graph["layers"]:
+        if layer["class_name"] in MODELS:
+            own = [use for use in uses + outputs if use[0] == layer["name"]]
+            first = max((use[1] for use in own), default=0) + 1 - len(layer["inbound_nodes"])
+            for use in own:
+                is_output = any(use is output for output in outputs)
+                use[1] += (is_output and layer["class_name"] != "Sequential") - first
+
+
+def _references(nested: Any) -> Iterator[list[Any]]:
+    """Each [layer, call, output] in a nest of lists and dicts."""
+    if isinstance(nested, list) and nested and isinstance(nested[0], str):
+        yield nested
+    elif isinstance(nested, list | dict):
+        for item in nested.values() if isinstance(nested, dict) else nested:
+            yield from _references(item)
