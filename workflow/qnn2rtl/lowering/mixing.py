@@ -43,6 +43,8 @@ def is_cheap(multipliers: Exact) -> bool:
 
 
 def _multipliers(terms: Terms) -> dict[Tensor, Exact]:
+    if len(terms) == 1:
+        return {tensor: exact(np.ones((1,) * len(tensor.shape), int)) for tensor in terms}
     unit = common_unit(terms.values())
     return {tensor: compact(scale / unit) for tensor, scale in terms.items()}
 
@@ -94,9 +96,13 @@ class Mixture:
     groups: Mapping[Tensor, Terms]
     blend: Blend | None = None
 
+    def scales(self, form: Sum) -> dict[Tensor, Exact]:
+        """What one code of each group's tensor adds to `form`."""
+        return {tensor: _unit(form, multipliers) for tensor, multipliers in self.groups.items()}
+
     def coefficients(self, form: Sum) -> tuple[Exact, Exact]:
         """(unit, drift): ahead of its offset and clamp, `form` is `unit * code + drift * a`."""
-        scales = {tensor: _unit(form, multipliers) for tensor, multipliers in self.groups.items()}
+        scales = self.scales(form)
         if self.blend is None:
             return compact(scales[self.tensor]), np.full((1,) * form.offset.ndim, exact(0))
         of_a, of_b, q = scales[self.blend.a], scales[self.blend.b], self.blend.q
@@ -124,9 +130,6 @@ def fewest_terms(emit: Emit, form: Sum) -> Sum:
 
 def mix(emit: Emit, terms: Terms) -> Mixture:
     """Add the terms exactly where that is cheap or there is no other way, and blend them otherwise."""
-    if len(terms) == 1:
-        (tensor,) = terms
-        return Mixture(tensor, {tensor: {tensor: exact(np.ones((1,) * len(tensor.shape), int))}})
     groups = _cheap_groups(terms)
     counts = [_multipliers(group) for group in (groups if len(groups) == 2 else [dict(terms)])]
     added = {weighted_sum(emit, multipliers): multipliers for multipliers in counts}

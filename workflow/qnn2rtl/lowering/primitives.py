@@ -105,7 +105,7 @@ ADD = Primitive("Add", lambda x, y: (x[0] + y[0], x[1] + y[1]))
 MULTIPLY = Primitive("Mul", _product)
 MAXIMUM = Primitive("Max", lambda x, y: (np.maximum(x[0], y[0]), np.maximum(x[1], y[1])))
 MINIMUM = Primitive("Min", lambda x, y: (np.minimum(x[0], y[0]), np.minimum(x[1], y[1])))
-RECIPROCAL = Primitive("division", _reciprocal)
+RECIPROCAL = Primitive("Sigmoid, Tanh or division", _reciprocal)
 # float32 gives out at exp(89), and far less than exp(-690) is still positive, which is all that a step can tell.
 EXP = _rising(
     "exponential",

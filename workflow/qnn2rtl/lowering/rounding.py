@@ -18,8 +18,9 @@ from qnn2rtl.lowering.exact import (
 )
 from qnn2rtl.lowering.forms import Curve, Emit, Sum
 from qnn2rtl.lowering.mixing import is_cheap, mix
+from qnn2rtl.lowering.planes import blend_as_planes
 from qnn2rtl.lowering.primitives import rounding
-from qnn2rtl.lowering.search import search
+from qnn2rtl.lowering.search import find_steps
 from qnn2rtl.lowering.steps import check_size, emit_steps, line_function
 
 MANY_STEPS = 1024
@@ -35,7 +36,10 @@ def code_bounds(form: Sum, mode: str) -> tuple[Ints, Ints]:
 def round_sum(emit: Emit, form: Sum, mode: str) -> Sum:
     mixture = mix(emit, form.terms)
     if mixture.blend:
-        return search(emit, Curve(rounding(mode), (form,)), mixture)
+        found = find_steps(Curve(rounding(mode), (form,)), mixture)
+        scales = mixture.scales(form)
+        slopes = scales[mixture.blend.a], scales[mixture.blend.b]
+        return blend_as_planes(emit, mixture.blend, slopes, *found) or emit_steps(emit, mixture.tensor, *found)
     tensor, scale = mixture.tensor, mixture.coefficients(form)[0]
     low, high = code_bounds(form, mode)
     line = Sum({tensor: scale}, form.offset)

@@ -145,7 +145,7 @@ class _Search:
         return (start + (code % modulus * inverse - start) % modulus).astype(np.int64)
 
 
-def source_of(curve: Curve) -> dict[Any, Any]:
+def _source_of(curve: Curve) -> dict[Any, Any]:
     """Terms that every leaf of a curve is a multiple of."""
     first, *others = leaves(curve)
     terms = dict(first.terms)
@@ -155,8 +155,13 @@ def source_of(curve: Curve) -> dict[Any, Any]:
     return terms
 
 
-def search(emit: Emit, curve: Curve, mixture: Mixture | None = None) -> Sum:
-    """The codes of a curve whose last primitive gives integers."""
-    mixture = mixture or mix(emit, source_of(curve))
+def find_steps(curve: Curve, mixture: Mixture) -> tuple[list[Function], Ints]:
+    """The distinct step functions of a curve whose last primitive gives integers, and each element's."""
     found = _Search(curve, mixture)
-    return emit_steps(emit, mixture.tensor, found.functions(), found.select)
+    return found.functions(), found.select
+
+
+def search(emit: Emit, curve: Curve) -> Sum:
+    """The codes of such a curve."""
+    mixture = mix(emit, _source_of(curve))
+    return emit_steps(emit, mixture.tensor, *find_steps(curve, mixture))

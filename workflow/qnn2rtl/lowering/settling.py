@@ -1,6 +1,8 @@
 """Turning any form into a plain sum, which linear operators and outputs need."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +11,7 @@ from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir import Concat, Multiply, Pool, Rescale, Tensor, Window
 from qnn2rtl.lbir.arrays import compact, per_channel
 from qnn2rtl.lowering.exact import Exact, TooWideError, common_unit, denominator, exact, fits, integers, varies
-from qnn2rtl.lowering.forms import Curve, Emit, Form, Joined, Peak, Sum, members
+from qnn2rtl.lowering.forms import Curve, Emit, Form, Joined, Peak, Sum
 from qnn2rtl.lowering.mixing import fewest_terms, single, weighted_sum
 from qnn2rtl.lowering.primitives import ADD, MAXIMUM, MINIMUM, MULTIPLY
 from qnn2rtl.lowering.search import search
@@ -27,19 +29,23 @@ def settle(emit: Emit, form: Form) -> Sum:
         return pool_peak(emit, settle(emit, form.inner), form.window, form.lowest)
     if isinstance(form, Joined):
         return join(emit, [settle(emit, part) for part in form.parts], form.axis)
-    if form.primitive.whole:
-        return search(emit, form)
-    if form.primitive not in (ADD, MULTIPLY, MAXIMUM, MINIMUM):
-        raise ModelError(f"it takes the result of an unquantized {form.primitive.name}; put a quantizer after that")
-    if len(list(members(form))) > 200:
-        raise ModelError("it takes the result of a long chain of unquantized functions; put a quantizer after that")
-    x, y = (settle(emit, operand) for operand in form.operands)
-    if form.primitive is ADD:
+    settled: Callable[[Form], Sum] = cache(
+        lambda part: _settle_curve(emit, part, settled) if isinstance(part, Curve) else settle(emit, part)
+    )
+    return settled(form)
+
+
+def _settle_curve(emit: Emit, curve: Curve, settled: Callable[[Form], Sum]) -> Sum:
+    if curve.primitive.whole:
+        return search(emit, curve)
+    if curve.primitive not in (ADD, MULTIPLY, MAXIMUM, MINIMUM):
+        raise ModelError(f"it takes the result of an unquantized {curve.primitive.name}; put a quantizer after that")
+    x, y = map(settled, curve.operands)
+    if curve.primitive is ADD:
         return x.plus(y)
-    if form.primitive is MULTIPLY:
+    if curve.primitive is MULTIPLY:
         return product(emit, x, y)
-    pick = np.maximum if form.primitive is MAXIMUM else np.minimum
-    zero = x.offset.ravel()[:1].reshape((1,) * x.offset.ndim) * 0
+    pick, zero = np.maximum if curve.primitive is MAXIMUM else np.minimum, compact(0 * x.offset)
     return y.plus(_unclamp(emit, x.plus(y.scaled(zero - 1, zero)).clamped(pick, zero)))
 
 

@@ -48,6 +48,7 @@ def combine(site: Site, formula: Callable[..., Real], *operands: Any) -> Value:
 
 
 def _formula(op_type: str, site: Site, *operands: Any, **attributes: Any) -> Value:
+    """Elementwise, with broadcasting."""
     for operand in operands:
         kind = operand.array.dtype if isinstance(operand, Constant) else np.dtype(float)
         if kind.kind in "iu" and (op_type == "Div" or (op_type in ("Add", "Sub", "Mul") and kind.itemsize < 4)):
