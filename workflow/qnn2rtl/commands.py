@@ -1,6 +1,7 @@
 """What each command does."""
 
 import json as json_format
+import zipfile
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -36,8 +37,16 @@ def simulate_design(design: str, inputs: list[str] | None, output: str | None, *
             if scratch.suffix == ".npy":
                 np.save(scratch, result.outputs[0])
             else:
-                np.savez(scratch, **dict(zip(names, result.outputs, strict=True)))
+                _save_named(scratch, dict(zip(names, result.outputs, strict=True)))
     print(result)
+
+
+def _save_named(path: Path, arrays: dict[str, Any]) -> None:
+    """As `np.savez`, which would take a name such as "file" for its own keyword."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array)
 
 
 def synthesize_design(design: str, no_hard_blocks: bool, json: bool) -> None:

@@ -29,7 +29,7 @@ FOLDABLE = {*MOVING, *OTHERS, *FUNCTIONS}
 def fold(site: Site, node: onnx.NodeProto, inputs: list[Constant | None], attributes: dict[str, Any]) -> list[Constant]:
     if node.op_type == "Constant" and "value" in attributes:
         return [Constant(numpy_helper.to_array(attributes["value"]))]
-    arrays = [constant and constant.array for constant in inputs]
+    arrays: list[Any] = [constant and constant.array for constant in inputs]
     if node.op_type in ("ConstantOfShape", "Expand"):
         check_shape(np.maximum(arrays[-1], 1).tolist())
     elif node.op_type == "Tile":

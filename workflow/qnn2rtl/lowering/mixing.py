@@ -51,8 +51,9 @@ def _multipliers(terms: Terms) -> dict[Tensor, Exact]:
 
 def _unit(form: Sum, multipliers: Terms) -> Exact:
     """What one count stands for, when the form's scales are in proportion to `multipliers`."""
-    norm = sum(m * m for m in multipliers.values())
-    return sum(form.terms[tensor] * m for tensor, m in multipliers.items()) / np.where(norm == 0, 1, norm)
+    norm: Any = sum(m * m for m in multipliers.values())
+    along: Any = sum(form.terms[tensor] * m for tensor, m in multipliers.items())
+    return along / np.where(norm == 0, 1, norm)
 
 
 def simplest_ratio(ratio: Any, order: int) -> tuple[int, int]:

@@ -112,6 +112,6 @@ EXP = _rising(
     lambda x: np.exp(np.clip(x, -690, 690)),
     lambda x: precisely(gmpy2.exp, np.clip(x, mpq(-690), mpq(690))),
 )
-ERF = _rising("error function", lambda x: np.frompyfunc(math.erf, 1, 1)(x).astype(float), _exact_erf)
+ERF = _rising("error function", np.vectorize(math.erf, otypes=[float]), _exact_erf)
 LOG = _rising("logarithm", np.log, _exact_log, from_zero=True)
 SQRT = _rising("square root", np.sqrt, square_root, from_zero=True)

@@ -52,7 +52,7 @@ def round_sum(emit: Emit, form: Sum, mode: str) -> Sum:
         return Sum.of(emit(rescale, tensor))
     rows, select = distinct_rows(tensor.low, tensor.high, scale, form.offset, low, high)
     check_size(steps.max(), steps.max() * len(rows))
-    functions = [line_function(*row[:4], mode, *row[4:]) for row in rows]
+    functions = [line_function(mode, *row) for row in rows]
     return emit_steps(emit, tensor, functions, select)
 
 

@@ -26,7 +26,7 @@ def check_shape(shape: Sequence[int]) -> None:
 
 def _fingerprint(value: Any) -> Any:
     if isinstance(value, np.ndarray):
-        return value.shape, hashlib.sha256(np.ascontiguousarray(value, np.int64)).digest()
+        return value.shape, hashlib.sha256(np.ascontiguousarray(value, np.int64).data).digest()
     return tuple(map(_fingerprint, value)) if isinstance(value, tuple) else value
 
 

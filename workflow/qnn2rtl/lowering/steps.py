@@ -8,7 +8,6 @@ from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir import Step, Tensor
 from qnn2rtl.lbir.arrays import Ints, compact
 from qnn2rtl.lbir.rounding import divide
-from qnn2rtl.lowering.exact import integers
 from qnn2rtl.lowering.forms import Emit, Sum
 
 Function = tuple[Ints, Ints]
@@ -35,11 +34,10 @@ def from_runs(starts: Ints, levels: Ints) -> Function:
 def line_codes(x: Any, scale: Any, offset: Any, mode: str, low: int, high: int) -> Ints:
     """`scale * x + offset`, rounded and clamped."""
     numerators = np.asarray(x, object) * (scale.numerator * offset.denominator) + offset.numerator * scale.denominator
-    codes = np.clip(divide(numerators, scale.denominator * offset.denominator, mode), low, high)
-    return np.broadcast_to(integers(codes), codes.shape)
+    return np.clip(divide(numerators, scale.denominator * offset.denominator, mode), low, high).astype(np.int64)
 
 
-def line_function(first: int, last: int, scale: Any, offset: Any, mode: str, low: int, high: int) -> Function:
+def line_function(mode: str, first: int, last: int, scale: Any, offset: Any, low: int, high: int) -> Function:
     """`line_codes` from `first` to `last`, at a cost that follows the count of steps."""
     start, end = map(int, line_codes([first, last], scale, offset, mode, low, high))
     if last - first <= abs(end - start):

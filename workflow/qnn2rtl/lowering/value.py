@@ -9,7 +9,7 @@ import numpy as np
 from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir import Gather, Permute
 from qnn2rtl.lbir.arrays import Ints, Shape, compact, with_rank
-from qnn2rtl.lowering.exact import Exact, exact, integers
+from qnn2rtl.lowering.exact import exact, integers
 from qnn2rtl.lowering.forms import Form, Sum, moved, shape_of
 from qnn2rtl.lowering.layout import Layout, without_batch
 from qnn2rtl.lowering.real import Real
@@ -94,7 +94,7 @@ class Value:
         row = Layout.stored((1, len(positions)))
         return self._permuted(site, row, row).form, positions
 
-    def gathered(self, site: Site, indices: Mapping[int, Any], fill: Exact | None = None) -> "Value":
+    def gathered(self, site: Site, indices: Mapping[int, Any], fill: Any = None) -> "Value":
         """Pick `indices[axis]` along those axes. An index of -1 gives the value `fill`."""
         picks = {axis: np.asarray(index, np.int64) for axis, index in indices.items()}
         picks = {axis: index for axis, index in picks.items() if not np.array_equal(index, range(self.shape[axis]))}

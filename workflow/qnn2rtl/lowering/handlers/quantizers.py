@@ -10,7 +10,7 @@ from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir.arrays import compact, with_rank
 from qnn2rtl.lbir.rounding import ROUNDING_MODES, round_floats
 from qnn2rtl.lowering.constants import Constant, Weights
-from qnn2rtl.lowering.exact import exact, is_whole
+from qnn2rtl.lowering.exact import denominator, exact, is_whole
 from qnn2rtl.lowering.forms import Sum
 from qnn2rtl.lowering.handlers.elementwise import combine
 from qnn2rtl.lowering.input_types import parse_type
@@ -54,11 +54,11 @@ def _quantized(codes: NDArray[Any], scale: Any, zero: Any = 0) -> Constant:
     if not np.isfinite(codes).all():
         raise ModelError("its weights hold NaN; export the model again with finite values")
     zero, codes = np.asarray(zero, np.float64), np.asarray(codes, np.float64)
-    finer = max(entry.denominator for entry in exact(compact(zero)).flat)
+    finer = int(np.max(denominator(exact(compact(zero)))))
     if finer > 2**30:
         raise ModelError("its zero point is a fraction finer than 2**-30; use a whole zero point")
     array = np.asarray((codes - zero).astype(np.float32) * np.asarray(scale).astype(np.float32))
-    steps = np.broadcast_to((codes - zero) * int(finer), array.shape).astype(np.int64)
+    steps = np.broadcast_to((codes - zero) * finer, array.shape).astype(np.int64)
     return Constant(array, Weights(steps, np.asarray(exact(compact(with_rank(scale, array.ndim))) / finer, object)))
 
 

@@ -16,8 +16,8 @@ from qnn2rtl.lowering.value import Value, checked_axis
 def reshape(site: Site, x: Value, shape: Constant, *, allowzero: int = 0) -> Value:
     sizes = [x.shape[axis] if size == 0 and not allowzero else size for axis, size in enumerate(shape.ints())]
     count = math.prod(x.shape)
-    if sizes.count(-1) == 1 and math.prod(sizes):
-        sizes[sizes.index(-1)] = count // -math.prod(sizes)
+    if sizes.count(-1) == 1 and 0 not in sizes:
+        sizes[sizes.index(-1)] = count // abs(math.prod(sizes))
     if math.prod(sizes) != count or min(sizes, default=1) < 1:
         raise ModelError(f"it cannot make {shape.ints()} of {list(x.shape)}; export the model with a batch of 1")
     return x.reshaped(sizes)
