@@ -1,7 +1,7 @@
 """The integer operators that TFLite models are converted to. Each becomes step functions of codes."""
 
 from collections.abc import Callable, Sequence
-from itertools import product
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,22 +9,20 @@ import numpy as np
 from qnn2rtl.custom_ops import DOMAIN
 from qnn2rtl.custom_ops.fixed_point import SCALINGS, add_terms, scale_twice
 from qnn2rtl.errors import ModelError
-from qnn2rtl.lbir import Rescale, Tensor
+from qnn2rtl.lbir import Conv, Dense, Tensor
 from qnn2rtl.lbir.arrays import Ints
 from qnn2rtl.lowering.constants import Constant
 from qnn2rtl.lowering.exact import distinct_rows, integers, is_whole
 from qnn2rtl.lowering.forms import Sum
 from qnn2rtl.lowering.handlers.elementwise import combine
 from qnn2rtl.lowering.mixing import single, weighted_sum
+from qnn2rtl.lowering.planes import emit_planes, fit_plane
 from qnn2rtl.lowering.real import Real
 from qnn2rtl.lowering.registry import HANDLERS, choice, handles
 from qnn2rtl.lowering.settling import settle
 from qnn2rtl.lowering.site import Site
 from qnn2rtl.lowering.steps import Function, emit_steps, from_runs
 from qnn2rtl.lowering.value import Value
-
-TIGHTEST = 200
-"""How many of the pairs of codes that lie nearest a step are tried first against each plane."""
 
 
 def _whole(x: Real) -> tuple[Tensor, Ints, Ints]:
@@ -70,6 +68,19 @@ def _rescale(site: Site, x: Tensor, line: Sequence[Any], rounding: str, zero: in
     return emit_steps(site.emit, x, functions, select)
 
 
+def _centred(site: Site, x: Tensor, gain: Ints, offset: Ints) -> tuple[Tensor, Ints, Ints]:
+    """Move the bias into a layer whose accumulators take both signs.
+
+    Two roundings are one multiply-add-shift with an addend for each sign, and hardware can then read the sign bit.
+    """
+    node, moved = site.builder.producer(x), (x.low * gain + offset < 0) & (x.high * gain + offset > 0)
+    if node is None or not isinstance(node.op, Conv | Dense) or moved.size != moved.shape[-1]:
+        return x, gain, offset
+    gains, offsets = np.where(moved, gain, 1).ravel(), np.where(moved, offset, 0).ravel()
+    op = replace(node.op, weights=node.op.weights * gains, bias=node.op.bias * gains + offsets)
+    return replace(site, name=node.name).emit(op, *node.inputs), np.where(moved, 1, gain), np.where(moved, 0, offset)
+
+
 @handles("Requantize", domains=(DOMAIN,))
 def requantize(
     site: Site,
@@ -87,7 +98,10 @@ def requantize(
     choice("rounding", rounding, *SCALINGS)
     tensor, gain, offset = _whole(x.real(site))
     biases, *factor = (x.layout.place(part.array, tensor.shape) for part in (bias, multiplier, shift))
-    codes = _rescale(site, tensor, (gain, offset + biases, *factor), rounding, zero_point, low, high)
+    offset = offset + biases
+    if rounding == "TWICE" and low < zero_point:
+        tensor, gain, offset = _centred(site, tensor, gain, offset)
+    codes = _rescale(site, tensor, (gain, offset, *factor), rounding, zero_point, low, high)
     return x.holding(Real(site, codes, len(tensor.shape)) - zero_point)
 
 
@@ -101,21 +115,6 @@ def lookup(site: Site, x: Value, table: Constant, *, first: int, zero_point: int
     spans = [(row, np.arange(low, high + 1)) for row, low, high in kinds]
     functions = [from_runs(codes, rows[row, codes + offset - first]) for row, codes in spans]
     return x.holding(Real(site, emit_steps(site.emit, tensor, functions, select), len(tensor.shape)) - zero_point)
-
-
-def _fit_plane(a: Ints, b: Ints, codes: Ints, slopes: Sequence[float]) -> tuple[int, int, int, int] | None:
-    """The narrowest (p, q, addend, shift) for which `(p*a + q*b + addend) >> shift`, clamped, gives all `codes`."""
-    floored, capped = codes > codes.min(), codes < codes.max()
-    if not floored.any():
-        return 0, 0, int(codes.min()), 0
-    points, excess = np.stack([a, b, -codes], axis=1), slopes[0] * a + slopes[1] * b - codes
-    floors, caps = points[floored][np.argsort(excess[floored])], points[capped][np.argsort(-excess[capped])]
-    for shift, *nudges in product(range(40), (0, 1, -1, 2), (0, 1, -1, 2)):
-        p, q = (int(slope * 2**shift // 1) + nudge for slope, nudge in zip(slopes, nudges, strict=True))
-        plane = np.array([p, q, 1 << shift])
-        if all((caps[:n] @ plane).max() - (floors[:n] @ plane).min() < 1 << shift for n in (TIGHTEST, None)):
-            return p, q, -int((floors @ plane).min()), shift
-    return None
 
 
 @handles("RescaledAdd", domains=(DOMAIN,))
@@ -140,14 +139,10 @@ def rescaled_add(
         codes = np.clip(scale_twice(left[:, None] + right, multipliers[2], shifts[2]) + zero_point, low, high)
         gain = multipliers[2] / 2 ** shifts[2]
         slopes = [gain * (term[-1] - term[0]) / max(len(term) - 1, 1) for term in (left, right)]
-        plane = _fit_plane(x.repeat(len(y)), np.tile(y, len(x)), codes.ravel(), slopes)
+        plane = fit_plane(x.repeat(len(y)), np.tile(y, len(x)), codes.ravel(), slopes)
         zeros = np.zeros((1,) * operands[0].rank, np.int64)
         if plane is not None:
-            p, q, addend, shift = plane
-            weights = {tensors[0]: p + q} if tensors[0] is tensors[1] else {tensors[0]: p, tensors[1]: q}
-            total = weighted_sum(site.emit, weights, addend)
-            op = Rescale(zeros + 1, zeros, zeros + shift, "FLOOR", zeros + codes.min(), zeros + codes.max())
-            result = Sum.of(site.emit(op, total))
+            result = emit_planes(site.emit, tensors[0], tensors[1], [plane], zeros)
         else:
             parts = zip(tensors, (x, y), (left, right), strict=True)
             terms = [emit_steps(site.emit, tensor, [from_runs(span, term)], zeros) for tensor, span, term in parts]
