@@ -13,11 +13,11 @@ from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).resolve().parents[1] / folder) for folder in ("workflow", "tests")]
 
-import onnx
+import onnx  # noqa: E402
 
-from qnn2rtl.errors import Qnn2RtlError, VerificationError
-from support.differential import check_interpreter, check_verilog, draw_hardware, lowered
-from support.random_graphs import Case, random_case
+from qnn2rtl.errors import Qnn2RtlError, VerificationError  # noqa: E402
+from support.differential import check_interpreter, check_verilog, draw_hardware, lowered  # noqa: E402
+from support.random_graphs import Case, random_case  # noqa: E402
 
 
 def verdict(case: Case, through_verilog: bool) -> tuple[str, str]:
