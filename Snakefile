@@ -1,0 +1,26 @@
+# From trained models to verified Verilog and a report. docs/workflow.md describes the config.
+
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+if "models" not in config:
+
+    configfile: "config.yaml"
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/models.smk"
+include: "workflow/rules/compile.smk"
+include: "workflow/rules/verify.smk"
+include: "workflow/rules/report.smk"
+
+
+report: "workflow/report/workflow.rst"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.report.output,

@@ -1,0 +1,1 @@
+"""Data sets, model recipes and the loops that train them."""
