@@ -1,5 +1,6 @@
 """What the operators share."""
 
+import copy
 from abc import abstractmethod
 from typing import Any, ClassVar
 
@@ -21,14 +22,25 @@ class OwnOp(CustomOp):
     @abstractmethod
     def compute(self, *inputs: NDArray[Any]) -> NDArray[Any]: ...
 
-    def stand_in(self) -> onnx.NodeProto:
-        return helper.make_node("Identity", self.onnx_node.input[:1], self.onnx_node.output)
+    def stand_ins(self) -> list[onnx.NodeProto]:
+        return [helper.make_node("Identity", self.onnx_node.input[:1], self.onnx_node.output)]
 
     def get_nodeattr_types(self) -> dict[str, Any]:
         return {name: (letter, True, None) for name, letter in self.attributes.items()}
 
     def make_shape_compatible_op(self, model: Any) -> onnx.NodeProto:
-        return self.stand_in()
+        """qonnx wants one node. Where it takes several, a random tensor of their shape and type will do."""
+        nodes = self.stand_ins()
+        if len(nodes) == 1:
+            return nodes[0]
+        from qnn2rtl.frontends.shapes import infer_shapes
+
+        known = copy.deepcopy(model.model)
+        infer_shapes(known)
+        values = (*known.graph.value_info, *known.graph.output)
+        result = next(value.type.tensor_type for value in values if value.name == self.onnx_node.output[0])
+        shape = [dim.dim_value for dim in result.shape.dim]
+        return helper.make_node("RandomNormal", [], self.onnx_node.output, dtype=result.elem_type, shape=shape)
 
     def execute_node(self, context: dict[str, NDArray[Any]], graph: Any) -> None:
         context[self.onnx_node.output[0]] = self.compute(*(context[name] for name in self.onnx_node.input))
@@ -41,6 +53,10 @@ class OwnOp(CustomOp):
             self.get_nodeattr(name)
 
 
+def stand_ins(node: onnx.NodeProto) -> list[onnx.NodeProto]:
+    """Standard nodes whose result has the shape and type of this one's, for shape inference."""
+    return getCustomOp(node).stand_ins()
+
+
 def stand_in(node: onnx.NodeProto) -> onnx.NodeProto:
-    """A standard node whose result has the shape of this one's, for shape inference."""
-    return getCustomOp(node).stand_in()
+    return stand_ins(node)[0]

@@ -64,14 +64,15 @@ class Wide(OwnOp):
 
     attributes: ClassVar = {"operator": "s"}
 
-    def stand_in(self) -> onnx.NodeProto:
+    def stand_ins(self) -> list[onnx.NodeProto]:
         node = self.onnx_node
         standard = helper.make_node(self.get_nodeattr("operator"), node.input, node.output, node.name)
         standard.attribute.extend(attribute for attribute in node.attribute if attribute.name != "operator")
-        return standard
+        return [standard]
 
     def compute(self, *inputs: Array) -> Array:
         from onnx.reference import ReferenceEvaluator
 
         wide = [array.astype(np.float64) if array.dtype.kind == "f" else array for array in inputs]
-        return ReferenceEvaluator(self.stand_in()).run(None, dict(zip(self.onnx_node.input, wide, strict=True)))[0]
+        (standard,) = self.stand_ins()
+        return ReferenceEvaluator(standard).run(None, dict(zip(self.onnx_node.input, wide, strict=True)))[0]

@@ -8,7 +8,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from qnn2rtl.custom_ops import DOMAIN, stand_in
+from qnn2rtl.custom_ops import DOMAIN, stand_ins
 from qnn2rtl.custom_ops.fixed_point import round_away
 from qnn2rtl.errors import ModelError
 from qnn2rtl.frontends.graphs import declared_shape, unused_name
@@ -97,7 +97,7 @@ class Emitter:
         if domain == QONNX:
             self.types[name] = self.types[inputs[0]]
         else:
-            self.types[name] = self._infer(stand_in(node) if domain else node)
+            self.types[name] = self._infer(stand_ins(node)[0] if domain else node)
         if not domain and all(x in self.constants for x in inputs):
             from onnx.reference import ReferenceEvaluator
 

@@ -1,0 +1,1 @@
+"""Streaming hardware for the FFT and the log-mel filter bank."""
