@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from qnn2rtl.lbir.arrays import Codes, Ints, Shape, magnitude
-from qnn2rtl.lbir.lookup import NEVER, Lookup
+from qnn2rtl.lbir.lookup import NEVER, Line, Lookup
 from qnn2rtl.lbir.rounding import divide, round_floats
 from qnn2rtl.lbir.tensor import Operator, Tensor
 
@@ -119,8 +119,8 @@ class Step(Operator):
         return 2 * magnitude(self.thresholds[self.thresholds != NEVER]) + Lookup.ROOM + len(self.thresholds)
 
     @cached_property
-    def _lookup(self) -> Lookup:
-        return Lookup(self.thresholds, self.levels, self.select)
+    def _lookup(self) -> Line | Lookup:
+        return Line.fit(self.thresholds, self.levels, self.select) or Lookup(self.thresholds, self.levels, self.select)
 
     def run(self, *inputs: Codes) -> Codes:
         return self._lookup(inputs[0])

@@ -12,9 +12,9 @@ from qnn2rtl.lbir.ports import Reals
 from qnn2rtl.lbir.tensor import Tensor
 from qnn2rtl.progress import progress
 
-BLOCK_ELEMENTS = 1 << 19
-BLOCK_SAMPLES = 2048
-"""Samples run in blocks: enough for long inner loops, and few enough to stay in the processor's cache."""
+BLOCK_ELEMENTS = 900_000
+BLOCK_SAMPLES = 2000
+"""Samples run in blocks, for long inner loops. Sizes that are powers of two would collide in the cache."""
 
 
 class _Machine:
@@ -33,6 +33,9 @@ class _Machine:
     def blocks(self, samples: int) -> Iterator[slice]:
         largest = max(tensor.size for tensor in (*self.last_use, *(port.tensor for port in self.graph.outputs)))
         block = min(max(BLOCK_ELEMENTS // largest, 1), BLOCK_SAMPLES)
+        # glibc keeps freed memory only up to twice the largest block it has seen freed. Without this one, each block's
+        # arrays go back to the system, and faulting them in again takes longer than the arithmetic.
+        np.empty(30 << 20, np.uint8)
         return (slice(start, start + block) for start in progress(range(0, samples, block), "Predicting"))
 
     def __call__(self, codes: Sequence[Codes], *, keep: bool = False) -> dict[Tensor, Codes]:

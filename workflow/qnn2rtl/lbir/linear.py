@@ -1,5 +1,6 @@
 """The operators with weights."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -9,6 +10,9 @@ import numpy as np
 from qnn2rtl.lbir.arrays import Codes, Ints, Shape, batch_first, batch_last, magnitude, per_channel
 from qnn2rtl.lbir.tensor import Operator, Tensor
 from qnn2rtl.lbir.window import Window
+
+PATCH_ELEMENTS = 1 << 17
+"""A convolution gathers about this many inputs at a time, so that they stay in the processor's cache."""
 
 
 def _product_bounds(low: Ints, high: Ints, weights: Ints) -> tuple[Any, Any]:
@@ -30,13 +34,26 @@ class _Product:
         self.matrices = cache(lambda kind: np.ascontiguousarray(matrices.transpose(0, 2, 1), kind))
         self.bias = bias if bias.any() else None
 
-    def __call__(self, x: Codes) -> Codes:
-        """From (groups * inputs, *positions, batch) to (batch, *positions, groups * outputs)."""
-        matrices = self.matrices(x.dtype)
-        sums = matrices @ x.reshape(len(matrices), matrices.shape[2], -1)
-        result = batch_first(np.moveaxis(sums.reshape(-1, *x.shape[1:]), 0, -2))
+    def __call__(self, taps: list[Codes]) -> Codes:
+        """From taps of (batch, *positions, channels) to (batch, *positions, outputs)."""
+        taps = [np.moveaxis(batch_last(tap), -2, 0) for tap in taps]
+        (channels, rows, *rest), kind = taps[0].shape, taps[0].dtype
+        matrices = self.matrices(kind)
+        groups, outputs, inputs = matrices.shape
+        sums = np.empty((groups, outputs, rows, math.prod(rest)), kind)
+        band = rows if len(taps) == 1 else max(PATCH_ELEMENTS // (groups * inputs * math.prod(rest)), 1)
+        for start in range(0, rows, band):
+            seen = [tap[:, start : start + band].reshape(groups, channels // groups, -1, *rest) for tap in taps]
+            patches = seen[0]
+            if len(taps) > 1:
+                patches = np.empty((groups, len(taps), *patches.shape[1:]), kind)
+                for index, part in enumerate(seen):
+                    patches[:, index] = part
+            into = sums[:, :, start : start + band].reshape(groups, outputs, -1)
+            np.matmul(matrices, patches.reshape(groups, inputs, -1), out=into)
+        result = batch_first(np.moveaxis(sums.reshape(-1, rows, *rest), 0, -2))
         if self.bias is not None:
-            result += self.bias.astype(x.dtype)
+            result += self.bias.astype(kind)
         return result
 
 
@@ -62,7 +79,7 @@ class Dense(Operator):
         return _Product(self.weights[None], self.bias)
 
     def run(self, *inputs: Codes) -> Codes:
-        return self._product(np.moveaxis(batch_last(inputs[0]), -2, 0))
+        return self._product([inputs[0]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,9 +119,4 @@ class Conv(Operator):
         return _Product(self.group_matrices(), self.bias)
 
     def run(self, *inputs: Codes) -> Codes:
-        taps = [np.moveaxis(batch_last(tap), -2, 0) for tap in self.window.slide(inputs[0], self.fill)]
-        channels, *rest = taps[0].shape
-        patches = np.empty((self.groups, len(taps), channels // self.groups, *rest), taps[0].dtype)
-        for index, tap in enumerate(taps):
-            patches[:, index] = tap.reshape(self.groups, -1, *rest)
-        return self._product(patches.reshape(-1, *rest))
+        return self._product(self.window.slide(inputs[0], self.fill))

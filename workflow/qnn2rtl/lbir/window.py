@@ -50,7 +50,10 @@ class Window:
             return x
         spatial = x.shape[1:-1]
         sizes = map(sum, zip(spatial, self.before, self.after, strict=True))
-        padded = np.full_like(x, fill, shape=(len(x), *sizes, x.shape[-1]))
+        padded = np.empty_like(x, shape=(len(x), *sizes, x.shape[-1]))
+        for axis, (start, size) in enumerate(zip(self.before, spatial, strict=True)):
+            for border in (slice(start), slice(start + size, None)):
+                padded[:, *[slice(None)] * axis, border] = fill
         padded[:, *(slice(start, start + size) for start, size in zip(self.before, spatial, strict=True))] = x
         return padded
 
