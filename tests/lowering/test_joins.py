@@ -59,6 +59,13 @@ def test_max_pool_of_a_curve_that_is_not_monotone(function):
     assert operators(s.check(s.quant(s.norm(y, 4), 0.05, 6), samples=10))[0] == "Step"
 
 
+@pytest.mark.parametrize("function", ["Sigmoid", "Gelu"])
+def test_max_pool_between_two_curves_and_the_class_of_a_curve(function):
+    s = Sketch()
+    curve = getattr(s, function)(s.norm(s.input(3, 2, 4), 3))
+    s.check(s.quant(s.Elu(s.norm(s.MaxPool(curve, kernel_shape=[2, 2]), 3)), 0.05, 6), s.ArgMax(curve, axis=1))
+
+
 def test_concat_of_unrelated_scales_keeps_the_weights_narrow():
     s = Sketch()
     y = s.Concat(s.input(3, scale=0.3), s.input(2, scale=0.17), axis=1)

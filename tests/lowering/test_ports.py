@@ -12,9 +12,10 @@ from support.sketch import Sketch, operators
 
 
 @pytest.mark.parametrize("mode", ROUNDING_MODES)
-def test_encoding_equals_the_first_quantizer_at_ties(mode):
+@pytest.mark.parametrize("gains", [[2, -4, 0], [1.5, -7, 255], [3, 10, 11]])
+def test_encoding_equals_the_first_quantizer_at_ties(mode, gains):
     s = Sketch()
-    y = s.quant(s.Sub(s.Mul(s.raw(3), [2, -4, 0]), 0.75), 0.5, 4, zero=3, mode=mode)
+    y = s.quant(s.Sub(s.Mul(s.raw(3), gains), 0.75), 0.5, 8, zero=3, mode=mode)
     graph, x = s.lower(y), np.arange(-80, 80)[:, None].repeat(3, 1) / 32
     np.testing.assert_array_equal(lbir.predict(graph, [x])[0], evaluate(s.model(y), [x])[0].astype(float))
 

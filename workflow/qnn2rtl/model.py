@@ -30,5 +30,9 @@ class Model:
         suffix = Path(path).suffix.lower()
         if suffix == ".lbir":
             lbir.save(self.graph, path)
+        elif suffix == ".onnx":
+            from qnn2rtl import streamlining
+
+            streamlining.save(self.graph, path)
         else:
             raise OptionError(f"{path}: a model is saved as .lbir or .onnx; end the name in one of these")

@@ -1,6 +1,7 @@
 """How a model's real inputs and outputs relate to codes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,9 @@ class Port:
         else:
             steps = np.subtract(real, self.offset, dtype=np.float64)
             steps /= self.scale
+            if self._rounded:
+                halves, blur = np.rint(2 * steps) / 2, np.abs(steps) + np.abs(self.offset / self.scale)
+                steps = np.where(np.abs(steps - halves) <= blur * 2.0**-50, halves, steps)
             codes = round_floats(steps, str(self.rounding))
         if not self.saturating and codes.size and not low <= codes.min() <= codes.max() <= high:
             raise DataError(
@@ -90,6 +94,11 @@ class Port:
             )
         codes = codes.clip(low, high, out=codes)
         return codes.transpose(0, *(axis + 1 for axis in self.order)).reshape(len(real), *self.tensor.shape)
+
+    @cached_property
+    def _rounded(self) -> bool:
+        """Whether float64 had to round the scale or offset, as it does 1/255, which would move ties off their steps."""
+        return any((np.frexp(part)[0] * 2.0**45 % 1).any() for part in (self.scale, self.offset))
 
     def decode(self, codes: Codes) -> Reals:
         """Codes of (batch, *tensor.shape) to real values of (batch, *shape), ahead of `then`."""

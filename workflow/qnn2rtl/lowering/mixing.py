@@ -1,6 +1,6 @@
 """Making one integer out of a sum of several tensors."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -111,11 +111,19 @@ class Mixture:
         return compact(unit), compact(of_a - unit * self.blend.p)
 
 
-def _cheap_groups(terms: Terms) -> list[dict[Tensor, Exact]]:
+def _are_cheap(terms: Terms) -> bool:
+    return all(map(is_cheap, _multipliers(terms).values()))
+
+
+def _have_a_unit(terms: Terms) -> bool:
+    return fits(sum(np.abs(m) * max(tensor.reach, 1) for tensor, m in _multipliers(terms).items()))
+
+
+def _grouped(terms: Terms, belong: Callable[[Terms], bool] = _are_cheap) -> list[dict[Tensor, Exact]]:
     groups: list[dict[Tensor, Exact]] = []
     for tensor, scale in terms.items():
         for group in groups:
-            if all(map(is_cheap, _multipliers(group | {tensor: scale}).values())):
+            if belong(group | {tensor: scale}):
                 group[tensor] = scale
                 break
         else:
@@ -125,13 +133,15 @@ def _cheap_groups(terms: Terms) -> list[dict[Tensor, Exact]]:
 
 def fewest_terms(emit: Emit, form: Sum) -> Sum:
     """Add up the terms that are cheap to add, ahead of work that costs by the term. `form` has no bounds."""
-    parts = (single(emit, Sum(group, compact(0 * form.offset))) for group in _cheap_groups(form.terms))
+    parts = (single(emit, Sum(group, compact(0 * form.offset))) for group in _grouped(form.terms))
     return reduce(Sum.plus, parts, Sum({}, form.offset))
 
 
 def mix(emit: Emit, terms: Terms) -> Mixture:
     """Add the terms exactly where that is cheap or there is no other way, and blend them otherwise."""
-    groups = _cheap_groups(terms)
+    groups = _grouped(terms)
+    if len(groups) > 2:
+        groups = _grouped(terms, _have_a_unit)
     counts = [_multipliers(group) for group in (groups if len(groups) == 2 else [dict(terms)])]
     added = {weighted_sum(emit, multipliers): multipliers for multipliers in counts}
     if len(added) == 1:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir.rounding import divide, round_floats
-from qnn2rtl.lowering.exact import exact, precisely, square_root
+from qnn2rtl.lowering.exact import Exact, exact, precisely, square_root
 
 Interval = tuple[Any, Any]
 
@@ -99,6 +99,19 @@ def counting(thresholds: NDArray[np.float64]) -> Primitive:
         return reached
 
     return _whole("MultiThreshold", count)
+
+
+def listed(rows: list[Exact]) -> Primitive:
+    """The entry that the first operand names in the rising row that the second names."""
+    entries, sizes = np.concatenate(rows), np.array(list(map(len, rows)))
+    starts, floats = np.cumsum(sizes) - sizes, entries.astype(float)
+
+    def enclose(x: Interval, row: Interval) -> Interval:
+        which, table = np.rint(row[0].astype(float)).astype(int), entries if x[0].dtype == object else floats
+        low, high = (np.rint(end.astype(float)).clip(0, sizes[which] - 1).astype(int) for end in x)
+        return table[starts[which] + low], table[starts[which] + high]
+
+    return Primitive("function", enclose)
 
 
 ADD = Primitive("Add", lambda x, y: (x[0] + y[0], x[1] + y[1]))

@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir import Tensor
 from qnn2rtl.lbir.arrays import MAX_BITS, compact
 from qnn2rtl.lowering.exact import Exact, common_unit, varies
-from qnn2rtl.lowering.forms import Emit, Form, Sum
+from qnn2rtl.lowering.forms import Curve, Emit, Form, Sum
 from qnn2rtl.lowering.mixing import is_cheap, single, weighted_sum
-from qnn2rtl.lowering.settling import settle
+from qnn2rtl.lowering.search import ranked
+from qnn2rtl.lowering.settling import plain, settle
 
 MAX_COMPARED = 1 << 21
 """Narrow multipliers are proved against every reachable value, if there are at most this many."""
@@ -15,7 +17,13 @@ MAX_COMPARED = 1 << 21
 
 def comparable(emit: Emit, form: Form) -> Tensor:
     """One tensor whose codes are in the order of the form's values along the last axis."""
-    total = settle(emit, form)
+    form = plain(emit, form)
+    try:
+        total = settle(emit, form)
+    except ModelError:
+        if not isinstance(form, Curve) or (curve := ranked(emit, form, across_channels=True)) is None:
+            raise
+        total = settle(emit, curve.operands[0])
     unit = common_unit(total.terms.values(), (-1,))
     multipliers = {tensor: scale / unit for tensor, scale in total.terms.items()}
     if not all(map(is_cheap, multipliers.values())) and (narrow := _narrow(emit, total)):

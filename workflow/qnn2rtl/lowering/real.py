@@ -126,7 +126,7 @@ class Real:
             return self._with(Joined(tuple(part.form for part in parts), form.axis))
         if isinstance(form, Peak):
             if varies(constant, range(self.rank - 1)):
-                return self.settled()._by_constant(primitive, constant)
+                return self._with(plain(self.site.emit, form))._by_constant(primitive, constant)
             inner = self._with(form.inner)._by_constant(primitive, constant).form
             lowest = compact(form.lowest != (constant < 0)) if primitive is MULTIPLY else form.lowest
             return self._with(Peak(inner, form.window, lowest))

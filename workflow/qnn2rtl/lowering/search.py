@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from qnn2rtl.lbir.arrays import MAX_BITS, Ints
-from qnn2rtl.lowering.exact import TooWideError, distinct_rows, exact
+from qnn2rtl.lbir.arrays import MAX_BITS, Ints, compact
+from qnn2rtl.lowering.exact import Exact, TooWideError, distinct_rows, exact, varies
 from qnn2rtl.lowering.forms import Curve, Emit, Sum, leaves, members
 from qnn2rtl.lowering.mixing import Mixture, mix
-from qnn2rtl.lowering.primitives import ADD, MAXIMUM, MINIMUM, MULTIPLY, Interval, Primitive
+from qnn2rtl.lowering.primitives import ADD, MAXIMUM, MINIMUM, MULTIPLY, Interval, Primitive, listed
 from qnn2rtl.lowering.steps import Function, check_size, emit_steps, from_runs
 
+MAX_RANKED = 1 << 19
 _ERROR = 2.0**-48
 """A bound, with room to spare, on the relative error of one float64 operation."""
 _OPEN_PER_STEP = 8
@@ -84,6 +85,13 @@ class _Search:
         counts = [len(thresholds) for thresholds, _ in found]
         check_size(max(counts), sum(counts))
         return found
+
+    def table(self) -> list[Exact]:
+        """Each function's exact value at every code."""
+        first, counts = self.exact["first"].astype(np.int64), (self.exact["last"] - self.exact["first"] + 1).astype(int)
+        codes = np.concatenate([start + np.arange(count) for start, count in zip(first, counts, strict=True)])
+        values = self._enclose(_Stretches(np.repeat(np.arange(len(counts)), counts), codes, codes), True)[0][0]
+        return np.split(values, np.cumsum(counts)[:-1])
 
     def _settle(self, open_: _Stretches, settled: list[tuple[_Stretches, Ints]], *, precise: bool) -> _Stretches:
         """Halve until all is settled. Return the stretches that float64 cannot tell."""
@@ -159,6 +167,24 @@ def find_steps(curve: Curve, mixture: Mixture) -> tuple[list[Function], Ints]:
     """The distinct step functions of a curve whose last primitive gives integers, and each element's."""
     found = _Search(curve, mixture)
     return found.functions(), found.select
+
+
+def ranked(emit: Emit, curve: Curve, *, across_channels: bool) -> Curve | None:
+    """The same curve as a rising function of new codes: the ranks of its values. None if it has too many values."""
+    mixture = mix(emit, _source_of(curve))
+    tensor, found = mixture.tensor, _Search(curve, mixture)
+    starts = found.exact["first"]
+    if (found.exact["last"] - starts + 1).sum() > MAX_RANKED:
+        return None
+    values, rows = found.table(), found.select
+    if across_channels or varies(rows, range(rows.ndim - 1)):
+        common, ranks = np.unique(np.concatenate(values), return_inverse=True)
+        tables, orders, rows = [common], np.split(ranks, np.cumsum(list(map(len, values)))[:-1]), 0 * rows
+    else:  # Equal values keep their order, so a rising curve needs no new codes.
+        sorters = [np.argsort(row, kind="stable") for row in values]
+        tables, orders = [row[s] for row, s in zip(values, sorters, strict=True)], list(map(np.argsort, sorters))
+    functions = [from_runs(start + np.arange(len(order)), order) for start, order in zip(starts, orders, strict=True)]
+    return Curve(listed(tables), (emit_steps(emit, tensor, functions, found.select), Sum({}, compact(exact(rows)))))
 
 
 def search(emit: Emit, curve: Curve) -> Sum:

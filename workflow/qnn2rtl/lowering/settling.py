@@ -14,7 +14,7 @@ from qnn2rtl.lowering.exact import Exact, TooWideError, common_unit, denominator
 from qnn2rtl.lowering.forms import Curve, Emit, Form, Joined, Peak, Sum
 from qnn2rtl.lowering.mixing import fewest_terms, single, weighted_sum
 from qnn2rtl.lowering.primitives import ADD, MAXIMUM, MINIMUM, MULTIPLY
-from qnn2rtl.lowering.search import search
+from qnn2rtl.lowering.search import ranked, search
 
 FINE_BITS = 32
 """A clamp between two codes is met with a finer unit if that takes no more bits than this."""
@@ -158,4 +158,15 @@ def join(emit: Emit, parts: list[Sum], axis: int) -> Sum:
 
 def plain(emit: Emit, form: Form) -> Sum | Curve:
     """Carry out a waiting pool or concatenation."""
-    return settle(emit, form) if isinstance(form, Peak | Joined) else form
+    if isinstance(form, Sum | Curve):
+        return form
+    try:
+        return settle(emit, form)
+    except ModelError:
+        # Irrational values have no sum, but their ranks can be pooled.
+        inner = plain(emit, form.inner) if isinstance(form, Peak) else None
+        if not isinstance(inner, Curve) or (curve := ranked(emit, inner, across_channels=False)) is None:
+            raise
+    assert isinstance(form, Peak)
+    ranks = pool_peak(emit, settle(emit, curve.operands[0]), form.window, form.lowest)
+    return Curve(curve.primitive, (ranks, curve.operands[1]))

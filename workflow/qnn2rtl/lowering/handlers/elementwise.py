@@ -11,12 +11,15 @@ from onnx import TensorProto
 from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir.ports import HOST_FUNCTIONS
 from qnn2rtl.lowering.constants import Constant
+from qnn2rtl.lowering.forms import Joined
 from qnn2rtl.lowering.functions import FUNCTIONS
 from qnn2rtl.lowering.real import Real
 from qnn2rtl.lowering.registry import CHANNELS_LAST, ONNX, QONNX, Operand, choice, handles
+from qnn2rtl.lowering.settling import plain
 from qnn2rtl.lowering.site import Site, check_shape
 from qnn2rtl.lowering.value import HostCall, Value
 
+_STRAIGHT = ("Add", "Sub", "Mul", "Div", "Neg", "Sum", "Mean", "Max", "Min", "Relu", "Clip", "HardSigmoid")
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
@@ -56,8 +59,17 @@ def _formula(op_type: str, site: Site, *operands: Any, **attributes: Any) -> Val
     if op_type in ("Clip", "Min", "Max"):  # An infinite bound is no bound.
         operands = tuple(map(_finite, operands))
         attributes = {name: np.clip(value, -_FLOAT32_MAX, _FLOAT32_MAX) for name, value in attributes.items()}
-    result = combine(site, partial(FUNCTIONS[op_type], **attributes), *operands)
+    formula = partial(FUNCTIONS[op_type], **attributes)
+    result = combine(site, formula if op_type in _STRAIGHT else partial(_curved, formula), *operands)
     return replace(result, call=HostCall(op_type, operands[0])) if op_type in HOST_FUNCTIONS else result
+
+
+def _curved(formula: Callable[..., Real], x: Real, *others: Real) -> Real:
+    """A formula that reads `x` more than once must find the same codes each time, so a waiting pool goes first."""
+    if isinstance(x.form, Joined) and not others:
+        parts = tuple(_curved(formula, replace(x, form=part)).form for part in x.form.parts)
+        return replace(x, form=Joined(parts, x.form.axis))
+    return formula(*(replace(real, form=plain(x.site.emit, real.form)) for real in (x, *others)))
 
 
 def _finite(operand: Any) -> Any:
