@@ -1,5 +1,7 @@
 """PyTorch layers that give the circuit's own integers, for use ahead of a Brevitas network. Nothing in them learns."""
 
+from collections.abc import Callable
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -77,3 +79,15 @@ class LogMel(nn.Module):
         if not torch.jit.is_tracing() and (x.ndim != 3 or x.shape[1] != len(self.op.weights)):
             raise DataError(f"LogMel takes the shape (batch, {len(self.op.weights)}, frames), but got {tuple(x.shape)}")
         return _Apply.apply(x, self.bank, self.op) * 2.0**-self.op.fraction_bits
+
+
+def skip_front_end(network: nn.Module, x: torch.Tensor) -> tuple[Callable[[torch.Tensor], Any], torch.Tensor]:
+    """For training: the network behind any Fft and LogMel that lead it, and their features, computed just once."""
+    if type(network) is not nn.Sequential:
+        return network, x
+    front = list(takewhile(lambda layer: isinstance(layer, Fft | LogMel), network))
+    if not front:
+        return network, x
+    with torch.no_grad():
+        features = torch.cat([nn.Sequential(*front)(batch) for batch in x.split(256)])
+    return lambda batch: network[len(front) :](batch), features

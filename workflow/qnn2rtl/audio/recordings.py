@@ -61,7 +61,17 @@ def decode(content: bytes, name: object, rate: int, length: int) -> NDArray[np.f
     return sound[None].clip(-1, 1).astype(np.float32)
 
 
-def read(source: str, rate: int, length: int) -> Parts:
+def read(source: str, rate: int, length: int, test: str | None = None) -> Parts:
+    """The recordings of `source`. If `test` names others, those are the test set."""
+    arrays, used = _read_labelled(source, rate, length)
+    if test is None:
+        return arrays, used
+    tested, more = _read_labelled(test, rate, length)
+    parts = {f"{axis}_test": tested.get(f"{axis}_test", tested[f"{axis}_train"]) for axis in "xy"}
+    return arrays | parts, used | more
+
+
+def _read_labelled(source: str, rate: int, length: int) -> Parts:
     """A recording's label is its folder if there are several, and else its name up to the first _, - or space.
 
     Recordings below a folder named `test` are the test set, and a folder named `train` gives no label either.

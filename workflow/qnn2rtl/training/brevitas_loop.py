@@ -7,6 +7,7 @@ import torch
 from brevitas.nn.utils import merge_bn
 from torch import nn
 
+from qnn2rtl.audio.layers import skip_front_end
 from qnn2rtl.errors import OptionError
 from qnn2rtl.progress import progress
 from qnn2rtl.training import pruning
@@ -24,6 +25,7 @@ def train(build: Callable[[], nn.Module], data: Dataset, options: TrainingOption
     if not isinstance(network, nn.Module):
         raise OptionError(f"the recipe gave a {type(network).__name__}; with 'brevitas' it must give a torch module")
     x, y = torch.from_numpy(data.x_train), torch.from_numpy(data.y_train)
+    learner, x = skip_front_end(network, x)
     loss_of = nn.functional.mse_loss if data.is_regression else nn.functional.cross_entropy
     weights = [module.weight for module in network.modules() if isinstance(module, WEIGHTED)]
     batches = max(1, len(x) // options.batch_size)
@@ -36,7 +38,7 @@ def train(build: Callable[[], nn.Module], data: Dataset, options: TrainingOption
         masks = pruning.masks([layer.detach().numpy() for layer in weights], epoch, options) if options.pruning else []
         for batch in torch.randperm(len(x)).tensor_split(batches):
             optimizer.zero_grad()
-            loss_of(network(x[batch]), y[batch]).backward()
+            loss_of(learner(x[batch]), y[batch]).backward()
             optimizer.step()
             schedule.step()
             for layer, mask in zip(weights, masks, strict=False):

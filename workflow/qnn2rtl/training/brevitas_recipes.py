@@ -11,6 +11,8 @@ from brevitas import nn as qnn
 from brevitas import quant
 from torch import nn
 
+from qnn2rtl.audio.filters import mel_bank
+from qnn2rtl.audio.layers import Fft, LogMel
 from qnn2rtl.errors import OptionError
 from qnn2rtl.training.datasets import Dataset
 
@@ -58,6 +60,28 @@ def paper_cnn(data: Dataset, bits: int = 4) -> nn.Module:
         layers += [qnn.QuantConv2d(depth, 8, 3, groups=groups, **fixed), nn.BatchNorm2d(8), relu(), nn.MaxPool2d(2)]
     layers += [nn.Flatten(), qnn.QuantLinear(_width(layers, data), 256, **fixed), nn.BatchNorm1d(256), relu()]
     return nn.Sequential(*layers, qnn.QuantLinear(256, data.outputs, **fixed), nn.BatchNorm1d(data.outputs), relu())
+
+
+def keywords(
+    data: Dataset,
+    bits: int = 4,
+    channels: Sequence[int] = (24, 32),
+    frame: int = 256,
+    hop: int = 192,
+    bands: int = 20,
+    sample_rate: int = 8000,
+) -> nn.Module:
+    """From sound to words: log-mel features, convolutions that each halve the time, and each channel's peak."""
+    if len(data.shape) != 2 or data.shape[0] != 1:
+        raise OptionError(f"keywords takes sound of the shape (1, samples), but a sample is {data.shape}")
+    fft = Fft(frame, hop)
+    layers = [fft, LogMel(mel_bank(sample_rate, frame, bands), fraction_bits=1), nn.BatchNorm1d(bands)]
+    layers.append(qnn.QuantIdentity(bit_width=6, scaling_impl_type="const", scaling_init=4.0))
+    length = fft.op.frames(data.shape[1])
+    for depth, size in zip([bands, *channels], channels, strict=False):
+        conv = qnn.QuantConv1d(depth, size, 5, stride=2, padding=2, bias=False, **_weights(bits))
+        layers, length = [*layers, conv, nn.BatchNorm1d(size), _relu(bits)], (length + 1) // 2
+    return _with_classifier([*layers, nn.MaxPool1d(length)], data, bits)
 
 
 class _Branches(nn.Module):

@@ -11,6 +11,9 @@ import onnx
 from numpy.random import Generator
 from onnx import helper, numpy_helper
 
+from qnn2rtl.audio.filters import make_fft, make_log_mel, mel_bank
+from qnn2rtl.audio.graphs import front_end
+
 DOMAIN = "qonnx.custom_op.general"
 
 
@@ -50,6 +53,14 @@ def max_pool(
     layer = _Layer(random, [channels, size, size], input_bits)
     layer.add("MaxPool", kernel_shape=[kernel] * 2, strides=[kernel] * 2)
     return layer.finish([channels, size // kernel, size // kernel], input_bits)
+
+
+def audio_features(
+    random: Generator, frame: int = 512, frames: int = 32, bands: int = 20, spectrum: str = "power"
+) -> onnx.ModelProto:
+    """An FFT and unnormalized mel filters on a second of 12-bit sound (Vreča et al., Electronics 13(5):875, 2024)."""
+    bank = mel_bank(frame * frames, frame, bands, normalized=False)
+    return front_end(frame * frames, make_fft(frame, spectrum=spectrum), make_log_mel(bank))
 
 
 class _Layer:

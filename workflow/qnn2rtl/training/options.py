@@ -6,7 +6,7 @@ from typing import Any
 from qnn2rtl.errors import OptionError
 from qnn2rtl.options.base import Options, option
 
-PUBLIC_SETS = ("digits", "mnist", "mnist_5k", "fashion_mnist", "jets")
+PUBLIC_SETS = ("digits", "mnist", "mnist_5k", "fashion_mnist", "jets", "spoken_digits")
 TASKS = ("classification", "regression")
 
 
@@ -14,7 +14,7 @@ TASKS = ("classification", "regression")
 class DataOptions(Options):
     """Where samples come from, and how they are split and scaled."""
 
-    source: str = option("", str, f"a .npy, .npz or CSV file, or one of {', '.join(PUBLIC_SETS)}")
+    source: str = option("", str, f"a .npy, .npz or CSV file, recordings, or one of {', '.join(PUBLIC_SETS)}")
     labels: str | None = option(None, str, "a file with the labels of `source`, if it holds none")
     test: str | None = option(None, str, "a file of test samples (default: a share of `source`)")
     test_labels: str | None = option(None, str, "a file with the labels of `test`, if it holds none")
@@ -26,6 +26,8 @@ class DataOptions(Options):
     shape: Any = option((), list, "reshape each sample to this, as [8, 8, 1] or [784]")
     standardize: bool = option(False, bool, "give each feature the mean 0 and the deviation 1 on the training set")
     scale: float = option(1.0, float, "multiply the samples by this, last of all")
+    sample_rate: int = option(8000, int, "recordings are converted to this many samples a second", least=100)
+    seconds: float = option(1.0, float, "recordings are padded, or cut to their loudest part, to this", least=0.01)
 
     def __post_init__(self) -> None:
         super().__post_init__()

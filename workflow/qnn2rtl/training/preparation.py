@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from qnn2rtl import samples
+from qnn2rtl.audio import recordings
 from qnn2rtl.errors import DataError
 from qnn2rtl.training import public_sets
 from qnn2rtl.training.datasets import Array, Dataset, fitted
@@ -20,7 +21,7 @@ def load(source: str, **options: Any) -> Dataset:
 
 def prepare(options: DataOptions) -> tuple[Dataset, dict[str, str]]:
     """The data set, and the SHA-256 of each public file that went into it."""
-    arrays, used = public_sets.read(options.source) if options.source in PUBLIC_SETS else (_read_files(options), {})
+    arrays, used = _read(options)
     parts = [part for part in ("train", "test") if f"x_{part}" in arrays]
     labelled = [part for part in parts if f"y_{part}" in arrays]
     for part in labelled:
@@ -45,6 +46,17 @@ def prepare(options: DataOptions) -> tuple[Dataset, dict[str, str]]:
         x = (x - reference.mean(axis=0)) / np.where(reference.std(axis=0) > 0, reference.std(axis=0), 1)
     x = (x * options.scale).astype(np.float32)
     return Dataset(x[train], x[test], y[train] if labelled else None, y[test] if labelled else None, classes), used
+
+
+def _read(options: DataOptions) -> public_sets.Parts:
+    sound = options.sample_rate, round(options.sample_rate * options.seconds)
+    if options.source == "spoken_digits":
+        return recordings.read_spoken_digits(*sound)
+    if options.source in PUBLIC_SETS:
+        return public_sets.read(options.source)
+    if recordings.holds_recordings(options.source):
+        return recordings.read(options.source, *sound, test=options.test)
+    return _read_files(options), {}
 
 
 def _read_files(options: DataOptions) -> dict[str, Array]:
