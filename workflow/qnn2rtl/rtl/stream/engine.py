@@ -82,6 +82,9 @@ class Engine(ABC):
     """A few words for the plan, such as "16 x 2 multipliers in DSPs"."""
     multipliers: int = 0
 
+    def build(self) -> None:  # noqa: B027
+        """Do any slow work that makes `cost` and `results.delay` exact. It comes ahead of `emit`."""
+
     @abstractmethod
     def emit(self, name: str) -> dict[str, str]:
         """Files such as "rtl/NAME.v", with the module `name` on top. Every file's name starts with `name`."""
