@@ -32,6 +32,18 @@ def depthwise(n):
     n.op("DEPTHWISE_CONV_2D", [x, *n.weights(x, (1, 3, 3, 6), axis=3)], ("DepthwiseConv2D", options))
 
 
+def detour(n):
+    """How TensorFlow spells a dilated convolution."""
+    x = n.keeping("SPACE_TO_BATCH_ND", n.input(7, 6, 4), [2, 3], [[2, 3], [1, 2]])
+    n.keeping("BATCH_TO_SPACE_ND", conv(n, x, padding=VALID), [2, 3], [[0, 1], [0, 0]])
+
+
+def detour_along_one_axis(n):
+    x = n.keeping("EXPAND_DIMS", n.keeping("SPACE_TO_BATCH_ND", n.input(10, 4), [4], [[8, 2]]), 1)
+    y = n.op("CONV_2D", [x, *n.weights(x, (6, 1, 3, 4))], ("Conv2D", window(VALID)), scale=0.1)
+    n.keeping("BATCH_TO_SPACE_ND", n.keeping("RESHAPE", y, [4, 3, 6]), [4], [[0, 2]])
+
+
 def transposed(n, size, **options):
     x = n.input(3, 4, 2)
     weights, bias = n.weights(x, (3, 3, 3, 2))
@@ -96,7 +108,9 @@ def flatten(n):
     shape = n.op("SHAPE", [x], ("Shape", {"outType": 2}), dtype=np.int32)
     ends = map(n.ints, ([0], [1], [1]))
     batch = n.op("STRIDED_SLICE", [shape, *ends], ("StridedSlice", {"shrinkAxisMask": 1}), dtype=np.int32)
-    sizes = n.op("PACK", [batch, n.ints(24)], ("Pack", {"valuesCount": 2}), dtype=np.int32)
+    rest = n.op("GATHER", [shape, n.ints([1, 2, 3])], ("Gather", {}), dtype=np.int32)
+    count = n.op("REDUCE_PROD", [rest, n.ints([0])], ("Reducer", {}), dtype=np.int32)
+    sizes = n.op("PACK", [batch, count], ("Pack", {"valuesCount": 2}), dtype=np.int32)
     n.op("RESHAPE", [x, sizes], **n.rule(x))
 
 
@@ -139,6 +153,8 @@ case("conv_strided_relu6", lambda n: conv(n, stride=(2, 3), activation=RELU6))
 case("conv_dilated_valid", lambda n: conv(n, padding=VALID, dilationHFactor=2, activation=RELU1))
 case("conv_grouped", lambda n: conv(n, inputs=2, activation=RELU), SIGNED)
 case("conv_wide", wide, ["int8"])
+case("dilated_by_batches", detour)
+case("dilated_by_batches_along_one_axis", detour_along_one_axis)
 case("depthwise", depthwise)
 case("transposed_same", lambda n: transposed(n, (6, 8), stride=(2, 2), activation=RELU))
 case("transposed_valid", lambda n: transposed(n, (8, 6), stride=(2, 1), padding=VALID))
@@ -188,6 +204,7 @@ case("residual", residual)
 case("concatenation", lambda n: joined(n, "CONCATENATION", ("Concatenation", {"axis": -1})))
 case("concatenation_rescaled", lambda n: joined(n, "CONCATENATION", ("Concatenation", {"axis": 1}), False), ["uint8"])
 case("pack", lambda n: joined(n, "PACK", ("Pack", {"valuesCount": 2, "axis": 2})))
+case("pack_first", lambda n: joined(n, "PACK", ("Pack", {"valuesCount": 2, "axis": 0})))
 case("unpack", moving("UNPACK", table="Unpack", count=4, num=4, axis=1))
 case("flatten", flatten)
 case("reshape", moving("RESHAPE", [-1, 12, 16]))

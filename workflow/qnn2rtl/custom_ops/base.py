@@ -56,7 +56,3 @@ class OwnOp(CustomOp):
 def stand_ins(node: onnx.NodeProto) -> list[onnx.NodeProto]:
     """Standard nodes whose result has the shape and type of this one's, for shape inference."""
     return getCustomOp(node).stand_ins()
-
-
-def stand_in(node: onnx.NodeProto) -> onnx.NodeProto:
-    return stand_ins(node)[0]

@@ -12,6 +12,7 @@ from qnn2rtl.errors import ModelError
 from qnn2rtl.frontends.cleanup_steps import remove_unused
 from qnn2rtl.frontends.refusals import refusing
 from qnn2rtl.frontends.tflite import elementwise, layers, rearrange  # noqa: F401 (they fill HANDLERS)
+from qnn2rtl.frontends.tflite.dilation import fuse_dilations
 from qnn2rtl.frontends.tflite.emitter import HANDLERS, OPSET, QONNX, Emitter
 from qnn2rtl.frontends.tflite.reader import DAMAGED, Network, Operator, Tensor, read
 
@@ -62,7 +63,7 @@ def convert(path: Path, shapes: Mapping[str, Sequence[int]] | None = None) -> on
 
 def _needed(network: Network) -> list[Operator]:
     wanted, operators = set(network.outputs), []
-    for op in reversed(network.operators):
+    for op in reversed(fuse_dilations(network.operators)):
         if not wanted.isdisjoint(op.outputs):
             wanted.update(op.inputs)
             operators.append(op)

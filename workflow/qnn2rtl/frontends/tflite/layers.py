@@ -25,7 +25,7 @@ def _window(op: Operator, spatial: tuple[int, ...], kernel: tuple[int, ...]) -> 
         for size, taps, stride, dilation in zip(spatial, kernel, strides, dilations, strict=True)
     ]
     pads = [total // 2 for total in totals] + [total - total // 2 for total in totals]
-    return {"kernel_shape": kernel, "strides": strides, "dilations": dilations, "pads": pads}
+    return {"kernel_shape": kernel, "strides": strides, "dilations": dilations, "pads": op.options.get("Pads", pads)}
 
 
 def _weights(op: Operator, weights: Tensor) -> NDArray[Any]:
@@ -59,10 +59,13 @@ def _weighted(g: Emitter, op: Operator, kind: str, x: str, weights: NDArray[Any]
 def convolution(g: Emitter, op: Operator) -> str:
     order = {"CONV_2D": (0, 3, 1, 2), "DEPTHWISE_CONV_2D": (3, 0, 1, 2), "CONV_3D": (4, 3, 0, 1, 2)}[op.kind]
     weights = _weights(op, op.inputs[1]).transpose(order)
-    x = g.to_channels_first(g.value(op.inputs[0]))
+    x = g.value(op.inputs[0])
+    along_one_axis = len(g.shape(x)) == 3
+    x = g.to_channels_first(g.reshape(x, (1, *g.shape(x))) if along_one_axis else x)
     _, channels, *spatial = g.shape(x)
     window = _window(op, tuple(spatial), weights.shape[2:])
-    return g.to_channels_last(_weighted(g, op, "Conv", x, weights, group=channels // weights.shape[1], **window))
+    y = g.to_channels_last(_weighted(g, op, "Conv", x, weights, group=channels // weights.shape[1], **window))
+    return g.reshape(y, g.shape(y)[1:]) if along_one_axis else y
 
 
 @handles("TRANSPOSE_CONV")
@@ -87,7 +90,7 @@ def dense(g: Emitter, op: Operator) -> str:
     weights, x = _weights(op, op.inputs[1]).T, g.value(op.inputs[0])
     rows = math.prod(g.shape(x)) // len(weights)
     if not op.options.get("KeepNumDims"):
-        x = g.reshape(x, (rows, len(weights)) if rows == 1 else (1, rows, len(weights)))
+        x = g.reshape(x, (rows, len(weights)))
     return _weighted(g, op, "MatMul", x, weights)
 
 

@@ -26,6 +26,12 @@ def shape(g: Emitter, op: Operator) -> str:
     return g.integers(g.shape(g.value(op.inputs[0])))
 
 
+@handles("REDUCE_PROD")
+def count_elements(g: Emitter, op: Operator) -> str:
+    sizes, axes = map(g.known, op.inputs)
+    return g.integers(sizes.prod(axis=tuple(axes.ravel()), keepdims=op.options.get("KeepDims", False)))
+
+
 @handles("RESHAPE")
 def reshape(g: Emitter, op: Operator) -> str:
     x = g.value(op.inputs[0])
@@ -84,8 +90,12 @@ def concatenate(g: Emitter, op: Operator) -> str:
 
 @handles("PACK")
 def pack(g: Emitter, op: Operator) -> str:
-    axis = op.options.get("Axis", 0)
-    return g.emit("Concat", *(_add_axis(g, g.value(tensor), axis) for tensor in op.inputs), axis=axis)
+    parts = [_add_axis(g, g.value(tensor), op.options.get("Axis", 0)) for tensor in op.inputs]
+    if op.options.get("Axis", 0) != 0:
+        return g.emit("Concat", *parts, axis=op.options["Axis"])
+    # Keras stacks time steps ahead of the batch, but the first axis of a Concat must stay the batch.
+    joined = g.emit("Concat", *(_add_axis(g, part, 0) for part in parts), axis=1)
+    return g.reshape(joined, g.shape(joined)[1:])
 
 
 @handles("UNPACK")
