@@ -1,0 +1,152 @@
+"""Which counters to lay across a bit heap, judged by the heights of its columns alone.
+
+A row of counters runs from the lowest column to the highest, and does one `Move` in each. A position of a carry
+chain adds two bits, but its LUT can first put up to five more through full adders. Their carries are due in the
+next position, which works them out again from the same inputs. `Phase` says what is due.
+
+These are the atoms of Preußer, "Generic and Universal Parallel Matrix Summation with a Flexible Compression Goal
+for Xilinx FPGAs", joined into chains of any length.
+"""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cache, cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Phase(IntEnum):
+    IDLE = 0
+    ADDER = 1  # the carry of a lone full adder, which needs no chain
+    CARRY = 2  # the chain's own carry, and nothing else
+    ONE = 3  # also one carry of three bits
+    LAST = 4  # also one carry of five bits
+    TWO = 5  # also two carries of five bits
+
+
+class Move(NamedTuple):
+    """Take `takes` bits of a column, and give `gives` back."""
+
+    before: Phase
+    takes: int
+    after: Phase
+    gives: int
+    cost: float
+
+
+Row = tuple[Move, ...]
+
+POSITIONS = {
+    Phase.CARRY: {1: Phase.CARRY, 2: Phase.CARRY, 3: Phase.ONE, 4: Phase.ONE, 5: Phase.TWO, 6: Phase.TWO},
+    Phase.ONE: {0: Phase.CARRY, 1: Phase.CARRY, 2: Phase.LAST, 3: Phase.LAST},
+    Phase.LAST: {0: Phase.CARRY, 1: Phase.CARRY},
+    Phase.TWO: {0: Phase.CARRY},
+}
+"""For six-input LUTs: the phase that follows when a position takes so many new bits."""
+
+TALLEST = 7
+"""No move takes more bits than this."""
+
+_COUNTS = TALLEST + 5
+_PHASES = len(Phase)
+
+
+class Counters:
+    """A target's counters. Costs are in LUTs; `worth` is the bits that a LUT must remove while a heap is tall."""
+
+    def __init__(self, positions: dict[Phase, dict[int, Phase]], carry_out_cost: float, worth: float) -> None:
+        self.worth = worth
+        self.moves = [
+            Move(before, takes, after, 1, 1.0)
+            for before, following in positions.items()
+            for takes, after in following.items()
+        ]
+        # A new chain takes one more bit, as its carry.
+        starts = [(takes + 1, after) for takes, after in positions[Phase.CARRY].items()]
+        starts += [(2, Phase.ADDER), (3, Phase.ADDER)]
+        for before, gives, cost in (Phase.IDLE, 0, 0.0), (Phase.ADDER, 1, 0.0), (Phase.CARRY, 1, carry_out_cost):
+            self.moves.append(Move(before, 0, Phase.IDLE, gives, cost))
+            self.moves += [Move(before, takes, after, gives + 1, cost + 1) for takes, after in starts]
+        self.best_row = lru_cache(maxsize=1 << 16)(self._best_row)
+        self.last_rows = lru_cache(maxsize=1 << 14)(self._last_rows)
+        self._column_costs = cache(self._column_costs)  # type: ignore[method-assign]
+        self._column_moves = cache(self._column_moves)  # type: ignore[method-assign]
+
+    def _best_row(self, heights: tuple[int, ...]) -> Row | None:
+        """The row that removes the most bits beyond its cost, if any does."""
+        best: dict[Phase, tuple[float, Row]] = {Phase.IDLE: (0.0, ())}
+        for height in heights:
+            reached: dict[Phase, tuple[float, Row]] = {}
+            for phase, (profit, row) in best.items():
+                for gain, move in self._greediest[phase][height]:
+                    if move.after not in reached or profit + gain > reached[move.after][0]:
+                        reached[move.after] = profit + gain, (*row, move)
+            best = reached
+        profit, row = max(best.values())
+        return row if profit > 1e-6 else None
+
+    @cached_property
+    def _greediest(self) -> list[list[list[tuple[float, Move]]]]:
+        """By phase and height, the most profitable move into each next phase."""
+        ranked = sorted((move.takes - move.gives - self.worth * move.cost, move) for move in self.moves)
+        return [
+            [
+                list({m.after: (gain, m) for gain, m in ranked if m.before == phase and m.takes <= height}.values())
+                for height in range(TALLEST + 1)
+            ]
+            for phase in Phase
+        ]
+
+    def _last_rows(self, heights: tuple[int, ...], level_cost: float) -> Sequence[Row] | None:
+        """The cheapest rows, three at most, that leave one bit in each column, if there are any.
+
+        This is a shortest path over the phases of the three rows. Each row in use costs `level_cost` more.
+        """
+        columns = [self._column_costs(height) for height in heights]
+        plans = []
+        for rows in 1, 2, 3:
+            states = _PHASES**rows  # the first row's phase varies slowest, so in these states the early rows idle
+            remaining = [np.zeros(states, np.float32)]
+            for costs in reversed(columns):
+                remaining.append((costs[:states, :states] + remaining[-1]).min(axis=1))
+            plans.append((float(remaining[-1][0]) + rows * level_cost, rows, remaining))
+        cost, rows, remaining = min(plans, key=lambda plan: plan[:2])
+        if cost == np.inf:
+            return None
+        state, moves = 0, []
+        for height, costs, later in zip(heights, columns, remaining[-2::-1], strict=True):
+            following = int((costs[state, : len(later)] + later).argmin())
+            moves.append(self._column_moves(height, state, following))
+            state = following
+        return list(zip(*moves, strict=True))
+
+    @cached_property
+    def _row_costs(self) -> NDArray[np.float32]:
+        """The cost of a row's move, by (phase before, phase after, bits before, bits after)."""
+        costs = np.full((_PHASES, _PHASES, _COUNTS, _COUNTS), np.inf, np.float32)
+        for move in self.moves:
+            for count in range(move.takes, min(_COUNTS, _COUNTS + move.takes - move.gives)):
+                costs[move.before, move.after, count, count - move.takes + move.gives] = move.cost
+        return costs
+
+    def _column_costs(self, height: int) -> NDArray[np.float32]:
+        """The cost of bringing a column down to one bit, by the rows' phases before and after."""
+        row = self._row_costs
+        two = (row[:, None, :, None, height, :, None] + row[None, :, None, :]).min(axis=4)
+        three = (two[:, :, None, :, :, None] + row[..., :2].min(axis=3)[None, None, :, None, None]).min(axis=6)
+        return three.reshape(_PHASES**3, _PHASES**3)
+
+    def _column_moves(self, height: int, before: int, after: int) -> tuple[Move, ...]:
+        plans: list[tuple[float, int, tuple[Move, ...]]] = [(0.0, height, ())]
+        for place in _PHASES**2, _PHASES, 1:
+            ends = before // place % _PHASES, after // place % _PHASES
+            moves = [move for move in self.moves if (move.before, move.after) == ends]
+            plans = [
+                (cost + move.cost, count - move.takes + move.gives, (*made, move))
+                for cost, count, made in plans
+                for move in moves
+                if move.takes <= count
+            ]
+        return min(plan for plan in plans if plan[1] <= 1)[2]
