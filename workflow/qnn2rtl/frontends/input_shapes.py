@@ -28,6 +28,8 @@ def parse_shapes(entries: Sequence[Any]) -> list[tuple[str | None, Shape]]:
 def _parse_sizes(given: Any) -> Shape:
     text = str(given).removeprefix("torch.Size").strip("()[], ")
     sizes = re.split(r"\s*[,x]\s*", text)
+    if sizes[0] in ("None", "-1", "?", "N"):  # The batch size is taken as 1 in any case.
+        sizes[0] = "1"
     if not all(size.isdecimal() and 0 < int(size) < 2**31 for size in sizes):
         raise OptionError(f"--input-shape is {given!r}; it must be positive sizes, batch first, as in 1,3,32,32")
     return tuple(map(int, sizes))

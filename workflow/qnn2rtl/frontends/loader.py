@@ -1,6 +1,9 @@
 """Picks the frontend for a model."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -73,6 +76,20 @@ def _require(model_format: str) -> None:
             raise ToolError(f"reading it needs {package}; install it with: pip install 'qnn2rtl[{extra}]'")
     if FRAMEWORKS.get(model_format) == "tensorflow":
         os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+        with _without_stderr():  # Its banners come from C++ before any log level applies.
+            import_module("tensorflow")
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    kept = os.dup(2)
+    try:
+        with Path(os.devnull).open("w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
 
 
 def _from_object(source: Any, options: ImportOptions, samples: Any) -> onnx.ModelProto:

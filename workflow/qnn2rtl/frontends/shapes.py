@@ -64,9 +64,9 @@ def _stand_ins(node: onnx.NodeProto, ranks: dict[str, int]) -> Iterator[onnx.Nod
     elif node.op_type in SAME_SHAPE or (node.domain, node.op_type) == (CHANNELS_LAST, "BatchNormalization"):
         yield helper.make_node("Identity", node.input[:1], node.output[:1])
     elif node.domain == "qnn2rtl.custom_ops":
-        from qnn2rtl.custom_ops import stand_in
+        from qnn2rtl.custom_ops import stand_ins
 
-        yield stand_in(node)
+        yield from stand_ins(node)
     elif node.domain == CHANNELS_LAST:
         kernels = [len(attribute.ints) + 2 for attribute in node.attribute if attribute.name == "kernel_shape"]
         first, last = channels_last_orders(kernels[0] if kernels else ranks.get(node.input[0], 4))

@@ -1,5 +1,6 @@
 """Converts a SavedModel or a frozen graph with tf2onnx, and its fake quantization to Quant nodes."""
 
+import copy
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,6 @@ import onnx
 import tensorflow as tf
 import tf2onnx
 from onnx import helper, numpy_helper
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 from qnn2rtl.errors import ModelError
 from qnn2rtl.frontends.export_check import check_export, check_samples, in_batches
@@ -33,13 +33,14 @@ def convert(path: Path, input_shape: Sequence[Any], samples: Any) -> onnx.ModelP
         with refusing("it is not a whole SavedModel or frozen graph", "export it again"):
             is_saved_model = path.is_dir() or path.name == "saved_model.pb"
             frozen = _freeze(path if path.is_dir() else path.parent) if is_saved_model else _read_frozen(path)
-            whole = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(frozen.graph, name=""), [])
-            placeholders = {name: whole.graph.get_tensor_by_name(tensor) for name, tensor in frozen.inputs.items()}
-        declared = {name: None if x.shape.rank is None else x.shape.as_list() for name, x in placeholders.items()}
+            declared = {name: _declared_shape(frozen.graph, tensor) for name, tensor in frozen.inputs.items()}
         shapes = resolve_shapes(declared, input_shape)
         batch = next((shape[0] for shape in declared.values() if shape), None)
         with refusing("tf2onnx cannot convert it", "try the Keras model or a .tflite file"):
-            model = _to_onnx(frozen, {name: (batch or 1, *shape[1:]) for name, shape in shapes.items()})
+            frozen = _inlined(frozen, shapes, batch)
+            whole = tf.compat.v1.wrap_function(lambda: tf.import_graph_def(frozen.graph, name=""), [])
+            placeholders = {name: whole.graph.get_tensor_by_name(tensor) for name, tensor in frozen.inputs.items()}
+            model = _to_onnx(_inlined(frozen, shapes, batch or 1))
 
         def running(tensors: Sequence[str]) -> Any:
             function = whole.prune(list(placeholders.values()), list(tensors))
@@ -58,17 +59,19 @@ def convert(path: Path, input_shape: Sequence[Any], samples: Any) -> onnx.ModelP
 
 
 def _freeze(folder: Path) -> Frozen:
-    loaded = tf.saved_model.load(str(folder))
-    names = list(loaded.signatures)
-    if "serving_default" not in names and len(names) != 1:
-        raise ModelError(f"its signatures are {names}; export it with one named 'serving_default'")
-    signature = loaded.signatures["serving_default" if "serving_default" in names else names[0]]
-    function = convert_variables_to_constants_v2(signature, lower_control_flow=False, aggressive_inlining=True)
-    inputs = zip(signature._arg_keywords, function.inputs, strict=False)
-    outputs = zip(sorted(signature.structured_outputs), function.outputs, strict=True)
-    return Frozen(
-        function.graph.as_graph_def(), {key: x.name for key, x in inputs}, {key: y.name for key, y in outputs}
-    )
+    """Loads as a server would. tf.saved_model.load also revives Python objects, and fails on a Keras 2 optimizer's."""
+    with tf.compat.v1.Session(graph=tf.Graph()) as session:
+        served = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
+        names = [name for name in served.signature_def if not name.startswith("__")]
+        if "serving_default" not in names and len(names) != 1:
+            raise ModelError(f"its signatures are {names}; export it with one named 'serving_default'")
+        signature = served.signature_def["serving_default" if "serving_default" in names else names[0]]
+        inputs, outputs = (
+            {key: ends[key].name for key in sorted(ends)} for ends in (signature.inputs, signature.outputs)
+        )
+        kept = [tensor.partition(":")[0] for tensor in (*inputs.values(), *outputs.values())]
+        graph = tf.compat.v1.graph_util.convert_variables_to_constants(session, served.graph_def, kept)
+    return Frozen(graph, inputs, outputs)
 
 
 def _read_frozen(path: Path) -> Frozen:
@@ -93,24 +96,50 @@ def _quantized_activations(graph: Any, inputs: Any) -> list[str]:
     return [step.outputs[0].name for step in graph.get_operations() if step in varying and step.type in FAKE_QUANTS]
 
 
-def _to_onnx(frozen: Frozen, shapes: dict[str, tuple[int, ...]]) -> onnx.ModelProto:
-    # Shapes go into the graph itself, as tf2onnx folds constants before it looks at an override.
-    graph = tf.compat.v1.GraphDef()
-    graph.CopyFrom(frozen.graph)
-    by_tensor = {frozen.inputs[name]: shape for name, shape in shapes.items()}
+def _declared_shape(graph: Any, tensor: str) -> list[int | None] | None:
+    (node,) = (node for node in graph.node if f"{node.name}:0" == tensor)
+    shape = tf.TensorShape(node.attr["shape"].shape if "shape" in node.attr else None)
+    return shape.as_list() if shape.rank else None  # Old graphs wrote an unknown shape as a scalar's.
+
+
+def _inlined(frozen: Frozen, shapes: dict[str, tuple[int, ...]], batch: int | None) -> Frozen:
+    """The graph for inputs of these shapes, with no calls to functions, and its constants folded."""
+    graph = copy.deepcopy(frozen.graph)
+    by_tensor = {frozen.inputs[name]: (batch, *shape[1:]) for name, shape in shapes.items()}
     for node in graph.node:
         node.attr.pop("_output_shapes", None)
         if f"{node.name}:0" in by_tensor:
             node.attr["shape"].shape.CopyFrom(tf.TensorShape(by_tensor[f"{node.name}:0"]).as_proto())
+    ends = (list(frozen.inputs.values()), list(frozen.outputs.values()))
+    with tf.Graph().as_default():
+        return frozen._replace(graph=tf2onnx.tf_loader.tf_optimize(*ends, graph))
+
+
+def _weights_as_inputs(graph: Any) -> dict[str, Array]:
+    """tf2onnx would fold quantized weights into floats, so they pass through it as inputs. Gives their values."""
+    quantized = {node.input[0] for node in graph.node if node.op in FAKE_QUANTS}
+    weights = {}
+    for node in graph.node:
+        if node.op == "Const" and node.name in quantized:
+            values = weights[f"{node.name}:0"] = tf.make_ndarray(node.attr["value"].tensor)
+            node.op = "Placeholder"
+            del node.attr["value"], node.input[:]
+            node.attr["shape"].shape.CopyFrom(tf.TensorShape(values.shape).as_proto())
+    return weights
+
+
+def _to_onnx(frozen: Frozen) -> onnx.ModelProto:
+    weights = _weights_as_inputs(frozen.graph)
     model, _ = tf2onnx.convert.from_graph_def(
-        graph,
-        input_names=list(frozen.inputs.values()),
+        frozen.graph,
+        input_names=[*frozen.inputs.values(), *weights],
         output_names=list(frozen.outputs.values()),
         opset=OPSET,
         custom_ops=dict.fromkeys(FAKE_QUANTS, QONNX),
         extra_opset=[helper.make_opsetid(QONNX, 1)],
         tensors_to_rename={tensor: name for name, tensor in (*frozen.inputs.items(), *frozen.outputs.items())},
     )
+    model.graph.initializer.extend(numpy_helper.from_array(values, name) for name, values in weights.items())
     constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     for node in model.graph.node:
         if node.op_type in FAKE_QUANTS:

@@ -19,6 +19,8 @@ STEPS = (
     *("Quant", "IntQuant", "BipolarQuant", "Trunc", "MultiThreshold", "QuantizeLinear"),
     *("Floor", "Ceil", "Round", "Sign", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "ArgMax", "ArgMin"),
 )
+# These come closer to a limit than float64 can tell, and never reach it.
+SATURATING = ("Sigmoid", "Tanh", "Erf", "Gelu", "Elu", "Selu", "Celu", "Mish", "Exp", "Softplus", "Softmax")
 OUTPUT_ROUNDING = 2.0**-21  # of the largest output: a few roundings to float32
 TIE_BITS = 42  # A step is a float32 scale times a code, so it fits; the noise of float64 lies well below.
 
@@ -79,9 +81,13 @@ def largest(values: Array) -> Array:
 class DoubleRunner(Runner):
     """Runs in float64, and puts a value that is within float64's noise of a step on that step."""
 
-    # A function that saturates, as tanh does, comes closer to a step than float64 can tell and never reaches it.
+    # Behind such a function, a value on a step may truly lie to either side of it: these are the sides to try.
     NUDGES = (np.zeros_like, lambda x: -np.sign(x), np.ones_like, lambda x: -np.ones_like(x))
-    nudge: Any = staticmethod(np.zeros_like)
+
+    def __init__(self, model: onnx.ModelProto, examples: Sequence[Array]) -> None:
+        self.nudge: Any = np.zeros_like
+        self.saturated: set[str] = set()
+        super().__init__(model, examples)
 
     def feed(self, arrays: Sequence[Array]) -> Tensors:
         fed = super().feed(arrays)
@@ -98,7 +104,10 @@ class DoubleRunner(Runner):
         data = values.get(node.input[0]) if node.input else None
         if node.op_type in STEPS and data is not None and data.dtype == np.float64 and node.input[0] in self.varying:
             grid = np.ldexp(1.0, np.frexp(largest(data))[1] - TIE_BITS)
-            values[node.input[0]] = (np.rint(data / grid) + self.nudge(data)) * grid
+            nudge = self.nudge(data) if node.input[0] in self.saturated else 0
+            values[node.input[0]] = (np.rint(data / grid) + nudge) * grid
+        elif node.op_type in SATURATING or not self.saturated.isdisjoint(node.input):
+            self.saturated.update(node.output)
         return super().compute(node, values)
 
     def _weights(self, node: onnx.NodeProto, values: Tensors) -> Array:

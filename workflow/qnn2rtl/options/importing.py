@@ -42,7 +42,7 @@ class ImportOptions(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         # In Python and YAML, (1, 3, 32, 32) is one shape and not four.
-        if self.input_shape and all(isinstance(size, int) for size in self.input_shape):
+        if self.input_shape and all(isinstance(size, int | None) for size in self.input_shape):
             object.__setattr__(self, "input_shape", (self.input_shape,))
 
 

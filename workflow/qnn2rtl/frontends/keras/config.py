@@ -14,6 +14,17 @@ CODE = ("Lambda", "__lambda__", "TorchModuleWrapper", "TFSMLayer", "JaxLayer", "
 TRAINING_ONLY = ("_initializer", "_regularizer", "_constraint")
 # Keras 2 stored a `groups` of 1 for these, which Keras 3 does not take.
 UNGROUPED = ("Depthwise", "Separable", "Transpose")
+# The functions of keras.ops that export as the layers of the same names do.
+OPERATIONS = ("Add", "Subtract", "Multiply", "TrueDivide", "Divide", "Maximum", "Minimum", "Concatenate")
+OPERATIONS_MODULE = "keras.src.ops.numpy"
+# What Keras 2 stores for + - * / between tensors, and Keras 3's operation for each.
+ARITHMETIC = {
+    "__operators__.add": "Add",
+    "math.add": "Add",
+    "math.subtract": "Subtract",
+    "math.multiply": "Multiply",
+    "math.truediv": "TrueDivide",
+}
 
 
 def check_no_code(config: Any, layer: str = "") -> None:
@@ -41,7 +52,27 @@ def layers_of(model: Config) -> Iterator[Config]:
         yield from layers_of(layer) if layer["class_name"] in MODELS else [layer]
 
 
-def modernize(model: Config, is_keras2: bool) -> None:
+def modernized(stored: Config, is_keras2: bool) -> Config:
+    model: Config = _by_plain_names(stored, is_keras2)
+    _modernize(model, is_keras2)
+    return model
+
+
+def _by_plain_names(config: Any, is_keras2: bool) -> Any:
+    """Keras 2's modules are not Keras 3's. Where there is no module, Keras finds a class by its bare name."""
+    if isinstance(config, list):
+        return [_by_plain_names(item, is_keras2) for item in config]
+    if not isinstance(config, dict):
+        return config
+    if "class_name" in config and (is_keras2 or "module" not in config):
+        if config["class_name"] == "function":
+            return config["config"]
+        config = {key: value for key, value in config.items() if key not in ("module", "registered_name")}
+        config["class_name"] = config["class_name"].removeprefix("qkeras>")
+    return {key: _by_plain_names(value, is_keras2) for key, value in config.items()}
+
+
+def _modernize(model: Config, is_keras2: bool) -> None:
     model.pop("compile_config", None)
     if isinstance(model["config"], list):  # A Sequential model was a bare list up to Keras 2.2.
         model["config"] = {"layers": model["config"]}
@@ -50,14 +81,16 @@ def modernize(model: Config, is_keras2: bool) -> None:
         if layer["class_name"] == PRUNING:
             inner = layer["config"]["layer"]
             kept = {key: value for key, value in layer["config"].items() if key in ("name", "batch_input_shape")}
-            layer.pop("module", None)
             layer.update(inner, config=inner["config"] | kept)
         if layer["class_name"] in MODELS:
-            modernize(layer, is_keras2)
+            _modernize(layer, is_keras2)
         else:
             _modernize_layer(layer, is_keras2)
     if is_keras2 and "output_layers" in model["config"]:
         _renumber_calls(model["config"])
+        for layer in layers:
+            if layer["class_name"] == "TFOpLambda" and layer["config"]["function"] in ARITHMETIC:
+                _to_operation(layer)
 
 
 def _modernize_layer(layer: Config, is_keras2: bool) -> None:
@@ -66,12 +99,32 @@ def _modernize_layer(layer: Config, is_keras2: bool) -> None:
         key: value for key, value in layer["config"].items() if not key.endswith(TRAINING_ONLY)
     }
     if not is_keras2:
+        if kind in OPERATIONS and "trainable" not in settings:  # An .h5 file does not tell x + y from the layer Add.
+            layer.setdefault("module", OPERATIONS_MODULE)
         return
-    layer.pop("module", None)  # Without it Keras takes its own path for older files.
     if any(part in kind for part in UNGROUPED) and settings.get("groups") == 1:
         del settings["groups"]
     if settings.get("activation") == "hard_sigmoid" and not kind.startswith("Q"):
         settings["activation"] = "keras2_hard_sigmoid"
+
+
+def _to_operation(layer: Config) -> None:
+    def operand(stored: Any) -> Any:
+        if not isinstance(stored, list) or not isinstance(stored[0], str):
+            return stored
+        if stored[0] == "_CONSTANT_VALUE":
+            return stored[2]
+        tensor = {"shape": [None], "dtype": "float32", "keras_history": stored[:3]}
+        return {"class_name": "__keras_tensor__", "config": tensor}
+
+    layer.update(
+        module=OPERATIONS_MODULE,
+        class_name=ARITHMETIC[layer["config"]["function"]],
+        config={"name": layer["name"]},
+        inbound_nodes=[
+            {"args": [operand(call), operand(call[3]["y"])], "kwargs": {}} for call in layer["inbound_nodes"]
+        ],
+    )
 
 
 def _renumber_calls(graph: Config) -> None:
@@ -91,6 +144,7 @@ def _references(nested: Any) -> Iterator[list[Any]]:
     """Each [layer, call, output] in a nest of lists and dicts."""
     if isinstance(nested, list) and nested and isinstance(nested[0], str):
         yield nested
+        yield from _references(nested[3:])  # Further tensors come as keywords.
     elif isinstance(nested, list | dict):
         for item in nested.values() if isinstance(nested, dict) else nested:
             yield from _references(item)

@@ -13,6 +13,7 @@ from qnn2rtl.errors import ModelError
 from qnn2rtl.frontends.export_check import check_export, check_samples
 from qnn2rtl.frontends.input_shapes import resolve_shapes
 from qnn2rtl.frontends.keras.builder import Builder, Tensor, UnsupportedError
+from qnn2rtl.frontends.keras.config import OPERATIONS
 from qnn2rtl.frontends.keras.layers import LAYERS
 from qnn2rtl.frontends.keras.quantizers import known_name
 from qnn2rtl.frontends.kernels import Array
@@ -69,7 +70,7 @@ def _export_layer(builder: Builder, refusals: list[str], layer: Any, *arguments:
         result = layer(*zeros[0], **zeros[1])
     builder.layer = layer.name
     try:
-        if package not in ("keras", "qkeras") or kind not in LAYERS or _is_other_operation(layer):
+        if package not in ("keras", "qkeras") or kind not in (LAYERS if isinstance(layer, keras.Layer) else OPERATIONS):
             raise UnsupportedError("this kind of layer cannot be exported; use those that docs/models.md lists")
         if keywords.get("training"):
             raise UnsupportedError("it is called with training=True; leave that out")
@@ -79,12 +80,6 @@ def _export_layer(builder: Builder, refusals: list[str], layer: Any, *arguments:
     except UnsupportedError as error:
         refusals.append(f"{place}: {error}")
         return keras.tree.map_structure(lambda y: Tensor("refused", tuple(y.shape)), result)
-
-
-def _is_other_operation(layer: Any) -> bool:
-    """Some functions of keras.ops share a layer's name but not its meaning."""
-    arithmetic = ("Add", "Subtract", "Multiply", "TrueDivide", "Divide", "Maximum", "Minimum", "Concatenate", "Softmax")
-    return not isinstance(layer, keras.Layer) and type(layer).__name__ not in arithmetic
 
 
 def _forward(model: Any, arrays: list[Array]) -> list[Array]:

@@ -24,7 +24,7 @@ def read(path: Path, weights: PathLike | None) -> Any:
             raise ModelError(
                 f"it is the subclass {config['class_name']}, whose code is not in the file; export a SavedModel"
             )
-        configs.modernize(config, is_keras2=not version.startswith("3"))
+        config = configs.modernized(config, is_keras2=not version.startswith("3"))
         configs.check_no_code(config)
     weights = Path(weights or (path if has_weights else _weights_beside(path)))
     if not weights.is_file():
@@ -126,7 +126,8 @@ def _load_in_order(model: Any, group: Any) -> None:
             raise ValueError(f"those for layer {layer.name!r} are of other shapes")
         for variable, value in zip(variables, values, strict=True):
             variable.assign(value)
-        layer.finalize_state() if hasattr(layer, "finalize_state") else None
+        if hasattr(layer, "finalize_state"):  # Normalization keeps copies of its weights.
+            layer.finalize_state()
 
 
 def _without_pruning(names: list[str], values: list[Any]) -> list[Any]:

@@ -79,14 +79,14 @@ def _shapes_of(samples: Any) -> list[tuple[int, ...]]:
 @contextmanager
 def _evaluating(module: Any) -> Iterator[None]:
     """Inference mode for the block; afterwards each part of the user's module is in the mode that it was in."""
-    modes = [(part, part.training) for part in module.modules() if hasattr(part, "training")]
+    modes = {part: getattr(part, "training", False) for part in module.modules()}
     module.eval()
     try:
         with torch.no_grad(), quiet():
             yield
     finally:
-        for part, training in modes:
-            part.training = training
+        for part in module.modules():  # Brevitas's export has added some.
+            part.training = modes.get(part, modes[module])
 
 
 def _tensors(module: Any, arrays: Sequence[Array]) -> tuple[torch.Tensor, ...]:
