@@ -27,8 +27,11 @@ MOST_SAMPLES = 4096
 
 @dataclass(frozen=True)
 class Speed:
+    """No sample follows the one before by more than `interval`. If `even`, none was seen to come sooner either."""
+
     latency: int
     interval: int
+    even: bool
 
 
 class Schedule:
@@ -74,21 +77,22 @@ class Schedule:
 
         Once no carried clock has moved by more than some number in a sample, none ever will.
         """
-        latency = finished = 0
-        interval, bound, carried = max(self.tracks), math.inf, None
-        for sample, moment in enumerate(solve(self.tracks, self._waits())):
+        finishes: list[int] = []
+        carried, cheap = None, self._events < 10 * SAMPLE_WORK
+        for moment in solve(self.tracks, self._waits()):
             self.work += self._events
-            earlier, finished = finished, int(moment.ends[self._outputs].max())
-            if carried is None:
-                latency = finished
-            else:
-                interval, bound = max(interval, finished - earlier), int((moment.carried - carried).max())
+            finishes.append(int(moment.ends[self._outputs].max()))
+            earlier, carried = carried, moment.carried
+            if earlier is None:
+                continue
+            gaps, bound = np.diff(finishes), int((carried - earlier).max())
+            interval = max(*self.tracks, int(gaps.max()))
             if interval > limit:
                 break
-            if bound <= interval or sample >= 16 + 2 * (latency + self._deepest()) // interval:
-                interval = max(interval, int(bound))
-                return Speed(latency, interval) if interval <= limit else None
-            carried = moment.carried
+            settled = bound <= interval and (len(gaps) > 2 or not cheap)
+            if settled or len(gaps) >= 16 + 2 * (finishes[0] + self._deepest()) // interval:
+                interval = max(interval, bound)
+                return Speed(finishes[0], interval, bool(gaps.min() == interval)) if interval <= limit else None
         return None
 
     def _deepest(self) -> int:
@@ -151,7 +155,7 @@ class Schedule:
             while depths and self.work + 2 * self._events < TRIMMING_WORK:
                 middle, kept = len(depths) // 2, part.depth
                 part.depth = depths[middle]
-                if found := self.speed(limit):
+                if (found := self.speed(limit)) and found.even >= speed.even:
                     speed, depths = found, depths[:middle]
                 else:
                     part.depth, depths = kept, depths[middle + 1 :]

@@ -94,8 +94,8 @@ class Reader(CoreStage):
         if math.prod(self.fill.shape) > 1:
             filler = module.register("filler", width, filler)
         module.register("blank", None, "padding")
-        module.register("beat", width, f"blank ? {filler} : {data}")
-        return self.core.connect(module, module.register("filled", None, f"{valid} && !reset"), ["beat"])
+        module.register("padded", width, f"blank ? {filler} : {data}")
+        return self.core.connect(module, module.register("filled", None, f"{valid} && !reset"), ["padded"])
 
 
 def packed_beats(codes: Ints, lanes: int, bits: int) -> NDArray[Any]:
