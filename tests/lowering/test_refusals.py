@@ -52,6 +52,16 @@ def test_refusal(message):
         s.lower(CASES[message](s))
 
 
+@pytest.mark.parametrize("link", [lambda s, x: s.Tanh(x), lambda s, x: s.Mul(x, x)])
+def test_a_very_long_chain_with_no_quantizer(link):
+    s = Sketch()
+    y = s.input(1, bits=1, signed=0, scale=0.3)
+    for _ in range(400):
+        y = link(s, y)
+    with pytest.raises(ModelError, match="too long a chain"):
+        s.lower(s.quant(y, 0.5, 4, mode="CEIL"))
+
+
 def test_an_unsupported_node_that_no_output_needs_is_no_obstacle():
     s = Sketch()
     x = s.input(2)

@@ -13,6 +13,7 @@ import qnn2rtl
 from qnn2rtl.errors import OptionError
 from qnn2rtl.files import replacing
 from qnn2rtl.rtl.design import MANIFEST, Design
+from qnn2rtl.schedule.display import describe_plan
 from qnn2rtl.summary import describe_timing
 
 
@@ -61,9 +62,9 @@ def inspect(model: str, output: str | None, **options: Any) -> None:
         if Path(output).exists() and Path(output).samefile(model):
             raise OptionError(f"{output} is the model itself; choose another name")
         lowered.save(output)
-    print(lowered)
+    print(lowered, end="\n\n" if design else "\n")
     if design:
-        print(f"\n{describe_timing(design.manifest)}")
+        print(*filter(None, [describe_plan(design.manifest), describe_timing(design.manifest)]), sep="\n\n")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

@@ -16,10 +16,13 @@ Exact = NDArray[np.object_]
 
 PRECISION = 192
 """The significant bits of an irrational number. A rational result, such as the root of 9/4, is exact."""
+MAX_FRACTION_BITS = 1 << 16
+LONG_CHAIN = "it ends too long a chain of operators with no quantizer; put quantizers in the chain"
 
 numerator = np.frompyfunc(lambda x: x.numerator, 1, 1)
 denominator = np.frompyfunc(lambda x: x.denominator, 1, 1)
 bit_length = np.frompyfunc(lambda x: x.bit_length(), 1, 1)
+_length = np.frompyfunc(lambda x: x.numerator.bit_length() + x.denominator.bit_length(), 1, 1)
 _fraction = np.frompyfunc(mpq, 1, 1)
 _gcd = np.frompyfunc(
     lambda a, b: mpq(gmpy2.gcd(a.numerator, b.numerator), gmpy2.lcm(a.denominator, b.denominator)), 2, 1
@@ -47,6 +50,13 @@ def exact(values: Any) -> Exact:
 
 def fits(values: Any, bits: int = MAX_BITS) -> bool:
     return bool(np.max(np.abs(values)) < 2**bits)
+
+
+def bounded(values: Exact) -> Exact:
+    """Refuse fractions that have grown without end, as repeated squaring makes them."""
+    if np.max(_length(values), initial=0) > MAX_FRACTION_BITS:
+        raise ModelError(LONG_CHAIN)
+    return values
 
 
 def is_whole(values: Exact) -> bool:

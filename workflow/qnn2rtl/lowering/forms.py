@@ -5,16 +5,19 @@ tensors, and broadcast against them.
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir import Operator, Tensor, Window
 from qnn2rtl.lbir.arrays import Shape, compact, with_rank
-from qnn2rtl.lowering.exact import Exact, exact
+from qnn2rtl.lowering.exact import LONG_CHAIN, Exact, exact
 from qnn2rtl.lowering.primitives import Primitive
+
+MAX_DEPTH = 1000
 
 
 class Emit(Protocol):
@@ -86,6 +89,20 @@ class Curve:
 
     primitive: Primitive
     operands: tuple["Sum | Curve", ...]
+    terms: Mapping[Tensor, Exact] = field(init=False)
+    """The terms of that sum: each sum among the operands is a multiple of them."""
+    depth: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        terms, *others = (operand.terms for operand in self.operands if operand.terms)
+        for other in others:
+            if len(terms) > 1 and other.keys() == terms.keys():
+                blank = sum(np.abs(scale) for scale in terms.values()) == 0
+                terms = {tensor: compact(np.where(blank, other[tensor], scale)) for tensor, scale in terms.items()}
+        object.__setattr__(self, "terms", terms)
+        object.__setattr__(self, "depth", 1 + max(getattr(operand, "depth", 0) for operand in self.operands))
+        if self.depth > MAX_DEPTH:
+            raise ModelError(LONG_CHAIN)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,11 +143,6 @@ def members(form: Sum | Curve) -> Iterator[Sum | Curve]:
             stack.extend((operand, False) for operand in getattr(part, "operands", ()))
 
 
-def leaves(form: Sum | Curve) -> list[Sum]:
-    """The sums in a form that are not constant."""
-    return [part for part in members(form) if isinstance(part, Sum) and part.terms]
-
-
 def shape_of(form: Form) -> Shape:
     if isinstance(form, Peak):
         *spatial, channels = shape_of(form.inner)
@@ -138,7 +150,7 @@ def shape_of(form: Form) -> Shape:
     if isinstance(form, Joined):
         shapes = [shape_of(part) for part in form.parts]
         return (*shapes[0][: form.axis], sum(shape[form.axis] for shape in shapes), *shapes[0][form.axis + 1 :])
-    return next(iter(leaves(form)[0].terms)).shape
+    return next(iter(form.terms)).shape
 
 
 def moved(form: Sum | Curve, move: Callable[[Tensor], Tensor], follow: Callable[[Exact], Exact]) -> Sum | Curve:

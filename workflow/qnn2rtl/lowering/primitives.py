@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir.rounding import divide, round_floats
-from qnn2rtl.lowering.exact import Exact, exact, precisely, square_root
+from qnn2rtl.lowering.exact import Exact, bounded, exact, precisely, square_root
 
 Interval = tuple[Any, Any]
 
@@ -52,7 +52,8 @@ def _rising(name: str, fast: Callable[..., Any], slow: Callable[..., Any], *, fr
 
 def _product(x: Interval, y: Interval) -> Interval:
     corners = np.broadcast_arrays(*(a * b for a in x for b in y))
-    return np.min(corners, axis=0), np.max(corners, axis=0)
+    low, high = np.min(corners, axis=0), np.max(corners, axis=0)
+    return (bounded(low), bounded(high)) if low.dtype == object else (low, high)
 
 
 def _reciprocal(x: Interval) -> Interval:

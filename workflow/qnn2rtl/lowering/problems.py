@@ -9,6 +9,14 @@ from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir.arrays import Shape
 from qnn2rtl.lowering.registry import HANDLERS, QONNX
 
+MAX_NAMES = 50
+"""Past this many nodes with one reason, the rest are counted."""
+
+
+def _listed(places: list[str]) -> str:
+    rest = f" and {len(places) - MAX_NAMES:,} more" if len(places) > MAX_NAMES else ""
+    return ", ".join(places[:MAX_NAMES]) + rest
+
 
 class Problems:
     """The places that were refused, by reason."""
@@ -20,7 +28,7 @@ class Problems:
         self._places[reason].append(place)
 
     def raise_any(self) -> None:
-        lines = [f"{', '.join(places)}: {reason}" for reason, places in self._places.items()]
+        lines = [f"{_listed(places)}: {reason}" for reason, places in self._places.items()]
         if lines:
             raise ModelError(lines[0] if len(lines) == 1 else "\n  ".join(["several nodes cannot be compiled", *lines]))
 

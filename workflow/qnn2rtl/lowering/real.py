@@ -9,7 +9,8 @@ import numpy as np
 from qnn2rtl.lbir.arrays import compact, with_rank
 from qnn2rtl.lowering import primitives
 from qnn2rtl.lowering.exact import Exact, exact, varies
-from qnn2rtl.lowering.forms import Curve, Form, Joined, Peak, Sum, is_constant, leaves, shape_of
+from qnn2rtl.lowering.forms import Curve, Form, Joined, Peak, Sum, is_constant, shape_of
+from qnn2rtl.lowering.mixing import Terms
 from qnn2rtl.lowering.primitives import ADD, MAXIMUM, MINIMUM, MULTIPLY, Primitive
 from qnn2rtl.lowering.rounding import round_sum
 from qnn2rtl.lowering.settling import join, plain, pool_peak, settle
@@ -110,7 +111,7 @@ class Real:
         x, y = plain(emit, x), plain(emit, y)
         if primitive is ADD and isinstance(x, Sum) and isinstance(y, Sum) and not (x.bounds or y.bounds):
             return self._with(x.plus(y))
-        if _share_source(leaves(x) + leaves(y)):
+        if _in_proportion(x.terms, y.terms):
             return self._with(Curve(primitive, (x, y)))
         return self._with(Curve(primitive, (x, y))).settled()
 
@@ -138,11 +139,5 @@ class Real:
         return self._with(form.clamped(np.maximum if primitive is MAXIMUM else np.minimum, constant))
 
 
-def _share_source(sums: list[Sum]) -> bool:
-    """Whether the sums are multiples of one sum, offsets aside."""
-    tensors = sums[0].terms.keys()
-    return all(other.terms.keys() == tensors for other in sums) and all(
-        (x.terms[a] * y.terms[b] == x.terms[b] * y.terms[a]).all()
-        for a, b in combinations(tensors, 2)
-        for x, y in combinations(sums, 2)
-    )
+def _in_proportion(x: Terms, y: Terms) -> bool:
+    return x.keys() == y.keys() and all((x[a] * y[b] == x[b] * y[a]).all() for a, b in combinations(x, 2))

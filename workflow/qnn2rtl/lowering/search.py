@@ -11,7 +11,7 @@ import numpy as np
 
 from qnn2rtl.lbir.arrays import MAX_BITS, Ints, compact
 from qnn2rtl.lowering.exact import Exact, TooWideError, distinct_rows, exact, varies
-from qnn2rtl.lowering.forms import Curve, Emit, Sum, leaves, members
+from qnn2rtl.lowering.forms import Curve, Emit, Sum, members
 from qnn2rtl.lowering.mixing import Mixture, mix
 from qnn2rtl.lowering.primitives import ADD, MAXIMUM, MINIMUM, MULTIPLY, Interval, Primitive, listed
 from qnn2rtl.lowering.steps import Function, check_size, emit_steps, from_runs
@@ -153,16 +153,6 @@ class _Search:
         return (start + (code % modulus * inverse - start) % modulus).astype(np.int64)
 
 
-def _source_of(curve: Curve) -> dict[Any, Any]:
-    """Terms that every leaf of a curve is a multiple of."""
-    first, *others = leaves(curve)
-    terms = dict(first.terms)
-    for leaf in others if len(terms) > 1 else ():
-        blank = sum(np.abs(scale) for scale in terms.values()) == 0
-        terms = {tensor: np.where(blank, leaf.terms[tensor], scale) for tensor, scale in terms.items()}
-    return terms
-
-
 def find_steps(curve: Curve, mixture: Mixture) -> tuple[list[Function], Ints]:
     """The distinct step functions of a curve whose last primitive gives integers, and each element's."""
     found = _Search(curve, mixture)
@@ -171,7 +161,7 @@ def find_steps(curve: Curve, mixture: Mixture) -> tuple[list[Function], Ints]:
 
 def ranked(emit: Emit, curve: Curve, *, across_channels: bool) -> Curve | None:
     """The same curve as a rising function of new codes: the ranks of its values. None if it has too many values."""
-    mixture = mix(emit, _source_of(curve))
+    mixture = mix(emit, curve.terms)
     tensor, found = mixture.tensor, _Search(curve, mixture)
     starts = found.exact["first"]
     if (found.exact["last"] - starts + 1).sum() > MAX_RANKED:
@@ -189,5 +179,5 @@ def ranked(emit: Emit, curve: Curve, *, across_channels: bool) -> Curve | None:
 
 def search(emit: Emit, curve: Curve) -> Sum:
     """The codes of such a curve."""
-    mixture = mix(emit, _source_of(curve))
+    mixture = mix(emit, curve.terms)
     return emit_steps(emit, mixture.tensor, *find_steps(curve, mixture))

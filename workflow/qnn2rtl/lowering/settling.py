@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir import Concat, Multiply, Pool, Rescale, Tensor, Window
 from qnn2rtl.lbir.arrays import compact, per_channel
-from qnn2rtl.lowering.exact import Exact, TooWideError, common_unit, denominator, exact, fits, integers, varies
+from qnn2rtl.lowering.exact import Exact, TooWideError, bounded, common_unit, denominator, exact, fits, integers, varies
 from qnn2rtl.lowering.forms import Curve, Emit, Form, Joined, Peak, Sum
 from qnn2rtl.lowering.mixing import fewest_terms, single, weighted_sum
 from qnn2rtl.lowering.primitives import ADD, MAXIMUM, MINIMUM, MULTIPLY
@@ -109,13 +109,13 @@ def product(emit: Emit, x: Sum, y: Sum) -> Sum:
         x, y = (x, y) if x.terms else (y, x)
         return x.scaled(y.offset, compact(0 * y.offset))
     x, y = _centred(emit, x), _centred(emit, y)
-    total = Sum({}, compact(x.offset * y.offset))
+    total = Sum({}, bounded(compact(x.offset * y.offset)))
     for one, other in ((x, y), (y, x)):
         if (other.offset != 0).any():
             total = total.plus(Sum(one.terms, compact(0 * one.offset)).scaled(other.offset, compact(0 * other.offset)))
     for a, of_a in x.terms.items():
         for b, of_b in y.terms.items():
-            total = total.plus(Sum.of(emit(Multiply(), a, b), of_a * of_b))
+            total = total.plus(Sum.of(emit(Multiply(), a, b), bounded(of_a * of_b)))
     return total
 
 

@@ -13,6 +13,7 @@ from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir import Graph, GraphBuilder, Port
 from qnn2rtl.lbir.arrays import Shape
 from qnn2rtl.lowering.constants import Constant
+from qnn2rtl.lowering.exact import LONG_CHAIN
 from qnn2rtl.lowering.folding import FOLDABLE, fold
 from qnn2rtl.lowering.forms import Sum
 from qnn2rtl.lowering.inputs import Inputs, Source, UntypedInputError
@@ -26,7 +27,7 @@ from qnn2rtl.lowering.value import Value
 from qnn2rtl.options.lowering import LoweringOptions
 from qnn2rtl.progress import progress
 
-_MALFORMED = (ValueError, IndexError, TypeError, AttributeError, ZeroDivisionError, OverflowError, RecursionError)
+_MALFORMED = (ValueError, IndexError, TypeError, AttributeError, ZeroDivisionError, OverflowError)
 """What NumPy and Python raise on shapes and attributes that break the ONNX specification."""
 
 
@@ -77,7 +78,7 @@ class _Walk:
         for node in progress(nodes, "Lowering"):
             try:
                 self._lower(node, needed)
-            except (ModelError, *_MALFORMED) as error:
+            except (ModelError, RecursionError, *_MALFORMED) as error:
                 if needed.intersection(node.output):
                     self._refuse(f"{node.op_type} {_label(node)!r}", error)
                     self._stand_in(node)
@@ -89,7 +90,7 @@ class _Walk:
                     result = constant_value(site, result, site.inputs.port(self.sources[0]).tensor)
                 if result is not None:
                     ports.append(output_port(site, class_of(site, result) if class_only else result))
-            except ModelError as error:
+            except (ModelError, RecursionError, *_MALFORMED) as error:
                 self._refuse(f"output {output.name!r}", error)
         return ports
 
@@ -152,6 +153,8 @@ class _Walk:
     def _refuse(self, place: str, error: Exception) -> None:
         if isinstance(error, UntypedInputError):
             self.untyped.add(error.input_name)
+        if isinstance(error, RecursionError):
+            error = ModelError(LONG_CHAIN)
         known = isinstance(error, ModelError)
         self.problems.add(
             place, str(error) if known else f"its inputs and attributes do not agree ({error}); check them"
