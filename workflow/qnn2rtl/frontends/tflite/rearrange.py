@@ -1,13 +1,24 @@
 """The operators that only move elements. They also work out shapes, on constants."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qnn2rtl.custom_ops.fixed_point import round_away
 from qnn2rtl.errors import ModelError
 from qnn2rtl.frontends.tflite.emitter import Emitter, handles
 from qnn2rtl.frontends.tflite.reader import Operator, Tensor
+
+MAX_SIZE = 1 << 20
+
+
+def _sizes(g: Emitter, tensor: Tensor) -> NDArray[Any]:
+    """Sizes from which lists of indices will be made."""
+    if np.abs(sizes := g.known(tensor).astype(np.int64)).max() > MAX_SIZE:
+        raise ModelError(f"it has a size beyond the limit of {MAX_SIZE:,}; use a smaller model")
+    return sizes
 
 
 def _slice(g: Emitter, x: str, parts: dict[int, slice]) -> str:
@@ -154,7 +165,7 @@ def gather(g: Emitter, op: Operator) -> str:
 
 @handles("PAD", "PADV2", "MIRROR_PAD")
 def pad(g: Emitter, op: Operator) -> str:
-    x, pads = g.value(op.inputs[0]), g.known(op.inputs[1])
+    x, pads = g.value(op.inputs[0]), _sizes(g, op.inputs[1])
     if op.kind != "MIRROR_PAD":
         fills = [g.known(t).item() - (op.output.zero if t.quantized else 0) for t in op.inputs[2:]]
         return g.emit("Pad", x, g.integers(pads.T.ravel()), *map(g.constant, fills))
@@ -167,7 +178,7 @@ def pad(g: Emitter, op: Operator) -> str:
 @handles("TILE")
 def tile(g: Emitter, op: Operator) -> str:
     x = g.value(op.inputs[0])
-    for axis, copies in enumerate(g.known(op.inputs[1]).tolist()):
+    for axis, copies in enumerate(_sizes(g, op.inputs[1]).tolist()):
         if copies > 1:
             x = g.emit("Gather", x, g.integers(np.tile(np.arange(g.shape(x)[axis]), copies)), axis=axis)
     return x
@@ -182,7 +193,7 @@ def move_blocks(g: Emitter, op: Operator) -> str:
 @handles("RESIZE_NEAREST_NEIGHBOR")
 def resize(g: Emitter, op: Operator) -> str:
     x, corners = g.value(op.inputs[0]), bool(op.options.get("AlignCorners"))
-    for axis, size in enumerate(g.known(op.inputs[1]).tolist(), 1):
+    for axis, size in enumerate(_sizes(g, op.inputs[1]).tolist(), 1):
         given, ends = g.shape(x)[axis], corners and size > 1
         places = np.arange(size, dtype=np.float32) + np.float32(0.5 * op.options.get("HalfPixelCenters", 0))
         places *= np.float32(given - ends) / np.float32(size - ends)
