@@ -1,7 +1,7 @@
 """From LBIR to a design: one unrolled pipeline, or a stream of planned layers."""
 
 from qnn2rtl.errors import OptionError
-from qnn2rtl.lbir import Graph
+from qnn2rtl.lbir import Fft, Graph, LogMel
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.design import Design
 from qnn2rtl.rtl.kernel import estimate_kernel
@@ -17,6 +17,10 @@ WORTH_BUILDING = 0.7
 def generate(graph: Graph, options: HardwareOptions) -> Design:
     """The Verilog and manifest of a circuit that computes `graph` exactly."""
     _check_clashes(options)
+    if serial := next((node for node in graph.nodes if isinstance(node.op, Fft | LogMel)), None):
+        if options.bare:
+            raise OptionError(f"layer {serial.name!r} cannot be unrolled; leave out --latency and --interface wire")
+        return _streamed(graph, options)
     budget = Budget.of(options)
     may_unroll = not (options.stream_bits or options.layer)
     must_unroll = may_unroll and (options.bare or options.cycles == 1)

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from qnn2rtl.rtl.stream.queue import DEEPEST_UNREGISTERED, Queue
+from qnn2rtl.rtl.stream.queue import Queue
 from qnn2rtl.rtl.stream.timing import Events, Pattern, Wait
 from qnn2rtl.schedule.budget import Prices
 from qnn2rtl.schedule.network import Link, Network, Part
@@ -109,27 +109,22 @@ class Schedule:
             common = math.gcd(beats, period)
             ticks = Pattern.of(np.arange(beats // common) * period // beats, period // common)
             pacing.append(Wait(beats, claims, Events(clock, ticks)))
-        queues = {link: Queue(link.source.stage, link.source.stage.burst) for link in self.network.links}
+        # The schedule has to assume each queue's delays. Only those that may become one register are given its.
+        slow = {
+            link for link in self.network.links if len(link.target.links) > 1 or Queue(link.source.stage, 1).turnaround
+        }
         while True:
-            arrivals = [_later(wait, max(queues[link].latency, 1)) for link, wait in self._arrivals]
-            reuses = [
-                _later(wait, queues[part].turnaround if isinstance(part, Link) else 0)
-                for part, wait in self._reuses.items()
-            ]
+            arrivals = [_later(wait, 1 + (link in slow)) for link, wait in self._arrivals]
+            reuses = [_later(wait, int(part in slow)) for part, wait in self._reuses.items()]
             peaks = self._peaks([*self.tracks, period], self._fixed + arrivals + pacing, reuses, period)
             for (part, wait), peak in zip(self._reuses.items(), peaks, strict=True):
-                part.depth = max(peak - wait.lag, 2)
-                if isinstance(part, Link):
-                    part.depth = max(peak, part.source.stage.burst)
-                    part.depth += part.queue.turnaround - queues[part].turnaround
-                    if queues[part].latency > 1:
-                        part.depth = max(part.depth, queues[part].depth)
-            deep = [link for link, queue in queues.items() if link.queue.latency > max(queue.latency, 1)]
+                part.depth = max(peak - wait.lag, _least_depth(part))
+                if isinstance(part, Link) and part not in slow:
+                    part.depth += part.queue.turnaround
+            deep = {link for link in self.network.links if link.queue.latency > 1} - slow
             if not deep:
                 return
-            queues |= {
-                link: Queue(link.source.stage, DEEPEST_UNREGISTERED + 1 + link.source.stage.holds_beat) for link in deep
-            }
+            slow |= deep
 
     def _peaks(self, tracks: list[int], waits: list[Wait], reuses: list[Wait], period: int) -> list[int]:
         counts, carried, steady = np.array([wait.count for wait in reuses]), None, 0
@@ -170,6 +165,10 @@ def _later(wait: Wait, clocks: int) -> Wait:
     return replace(wait, awaited=replace(wait.awaited, late=wait.awaited.late + clocks))
 
 
+def _least_depth(part: Part) -> int:
+    return part.source.stage.burst if isinstance(part, Link) else 2
+
+
 def _price(part: Part, depth: int, prices: Prices) -> float:
     kept, part.depth = part.depth, depth
     memory, price = part.memory, prices.of(part.logic)
@@ -184,7 +183,7 @@ def _price(part: Part, depth: int, prices: Prices) -> float:
 
 def _cheaper_depths(part: Part, prices: Prices) -> list[int]:
     """The depths, rising, that cost less than every deeper one up to the part's own."""
-    least = part.source.stage.burst if isinstance(part, Link) else 2
+    least = _least_depth(part)
     step = max(64, 1 << max(part.depth.bit_length() - 5, 0))
     candidates = {1, 2, 3, *(1 << power for power in range(part.depth.bit_length())), *range(step, part.depth, step)}
     held = isinstance(part, Link) and part.source.stage.holds_beat

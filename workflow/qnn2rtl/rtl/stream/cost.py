@@ -1,9 +1,9 @@
 """Estimated resources."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Cost:
     """On a 7-series part. `luts` includes LUTs used as memory, and `brams` counts 36-kbit blocks, in halves."""
 
@@ -18,4 +18,4 @@ class Cost:
         )
 
     def __mul__(self, count: float) -> "Cost":
-        return Cost(*(amount * count for amount in astuple(self)))
+        return Cost(self.luts * count, self.flip_flops * count, self.dsps * count, self.brams * count)
