@@ -23,3 +23,4 @@ models:
   residual_cnn:
     recipe: brevitas_residual_cnn
     network: {bits: 3, channels: 4}
+    hardware: {interval: 64}  # A pixel a clock, through line buffers.

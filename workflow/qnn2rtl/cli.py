@@ -46,10 +46,10 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"qnn2rtl {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, text: str, subject: str, meaning: str) -> argparse.ArgumentParser:
-        usage = f"qnn2rtl {name} {subject.upper()} [options]"
+    def command(name: str, text: str, subject: str, meaning: str, count: str | None = None) -> argparse.ArgumentParser:
+        usage = f"qnn2rtl {name} {f'[{subject.upper()}]' if count else subject.upper()} [options]"
         sub = commands.add_parser(name, prog=f"qnn2rtl {name}", help=text, description=text, usage=usage)
-        sub.add_argument(subject, metavar=subject.upper(), help=meaning)
+        sub.add_argument(subject, nargs=count, metavar=subject.upper(), help=meaning)
         return sub
 
     model, design = "a model file, or a .lbir file", "a folder written by `qnn2rtl compile`"
@@ -72,12 +72,23 @@ def make_parser() -> argparse.ArgumentParser:
     sub = command("inspect", "show the ports and layers of a model or design", "model", f"{model}; or {design}")
     sub.add_argument("-o", "--output", metavar="FILE", help="also save it as .lbir, or as integer QONNX in .onnx")
     _add_options(sub, MODEL_GROUPS)
+
+    command("init", "write a sweep's config.yaml, to edit and run", "folder", "default: the working folder", "?")
+    sub = command("run", "run a sweep through the workflow", "sweep", "a config file or a shipped sweep's name", "?")
+    sub.add_argument("--cores", type=int, metavar="N", help="default: all")
+    sub.epilog = "Whatever follows -- goes to Snakemake, as in `qnn2rtl run -- --dry-run`."
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = vars(make_parser().parse_args(argv))
+    words = list(sys.argv[1:] if argv is None else argv)
+    ours = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
+    arguments = vars(make_parser().parse_args(words[:ours]))
     try:
+        if arguments["command"] == "run":
+            from qnn2rtl.project import run
+
+            return run(arguments["sweep"], arguments["cores"], words[ours + 1 :])
         from qnn2rtl.commands import COMMANDS
 
         COMMANDS[arguments.pop("command")](**arguments)

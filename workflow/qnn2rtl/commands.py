@@ -12,6 +12,7 @@ import numpy as np
 import qnn2rtl
 from qnn2rtl.errors import OptionError
 from qnn2rtl.files import replacing
+from qnn2rtl.project import init
 from qnn2rtl.rtl.design import MANIFEST, Design
 from qnn2rtl.schedule.display import describe_plan
 from qnn2rtl.summary import describe_timing
@@ -71,5 +72,6 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "compile": compile_model,
     "simulate": simulate_design,
     "synthesize": synthesize_design,
+    "init": init,
     "inspect": inspect,
 }

@@ -1,6 +1,7 @@
 # Reads the config into a plan, and looks up each job's step in it.
 
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from qnn2rtl.sweeps.plan import STORE, Plan
 from qnn2rtl.sweeps.schema import check_repeats
 from qnn2rtl.sweeps.sources import code_hash
 
-# Conda clears PYTHONPATH, and a module in the working folder must not hide one of ours.
-shell.prefix("set -euo pipefail; export PYTHONPATH={WORKFLOW:q} PYTHONSAFEPATH=1 PYTHONHASHSEED=0; ")
+# Rules find their scripts by this variable. As a parameter, the path would rerun everything when the folder moved.
+os.environ["QNN2RTL_WORKFLOW"] = str(WORKFLOW)
 
 # Snakemake allows a rule a benchmark or a place in its cache, but not both.
 CACHING = workflow.workflow_settings.cache is not None
@@ -91,4 +92,4 @@ def report_after_failure():
         Path(job.output.complete).unlink(missing_ok=True)
         environment = workflow.deployment_settings.deployment_method and job.conda_env
         given = report_task(unfinished)
-        shell("python -m scripts.report <<< {given:q}", conda_env=environment.address if environment else None)
+        shell('python "$QNN2RTL_WORKFLOW" report <<< {given:q}', conda_env=environment.address if environment else None)

@@ -20,7 +20,7 @@ rule lower:
     params:
         task=task("lower"),
     shell:
-        "python -m scripts.lower <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" lower <<< {params.task:q} > {log:q} 2>&1'
 
 
 rule generate:
@@ -42,4 +42,4 @@ rule generate:
     params:
         task=task("generate"),
     shell:
-        "python -m scripts.generate <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" generate <<< {params.task:q} > {log:q} 2>&1'

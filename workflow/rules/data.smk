@@ -21,7 +21,7 @@ rule fetch:
     params:
         task=task("fetch"),
     shell:
-        "python -m scripts.fetch <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" fetch <<< {params.task:q} > {log:q} 2>&1'
 
 
 rule data:
@@ -44,4 +44,4 @@ rule data:
     params:
         task=task("data"),
     shell:
-        "python -m scripts.data <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" data <<< {params.task:q} > {log:q} 2>&1'

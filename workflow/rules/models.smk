@@ -20,7 +20,7 @@ rule train:
     params:
         task=task("train"),
     shell:
-        "python -m scripts.train <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" train <<< {params.task:q} > {log:q} 2>&1'
 
 
 rule import_model:
@@ -42,7 +42,7 @@ rule import_model:
     params:
         task=task("import_model"),
     shell:
-        "python -m scripts.import_model <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" import_model <<< {params.task:q} > {log:q} 2>&1'
 
 
 rule cleanup:
@@ -64,7 +64,7 @@ rule cleanup:
     params:
         task=task("cleanup"),
     shell:
-        "python -m scripts.cleanup <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" cleanup <<< {params.task:q} > {log:q} 2>&1'
 
 
 rule quantize:
@@ -86,4 +86,4 @@ rule quantize:
     params:
         task=task("quantize"),
     shell:
-        "python -m scripts.quantize <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" quantize <<< {params.task:q} > {log:q} 2>&1'

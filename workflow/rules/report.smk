@@ -29,7 +29,7 @@ rule report:
     params:
         task=report_task(),
     shell:
-        "python -m scripts.report <<< {params.task:q} 2> {log:q}"
+        'python "$QNN2RTL_WORKFLOW" report <<< {params.task:q} 2> {log:q}'
 
 
 onerror:

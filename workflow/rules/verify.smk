@@ -20,7 +20,7 @@ rule simulate:
     params:
         task=task("simulate"),
     shell:
-        "python -m scripts.simulate <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" simulate <<< {params.task:q} > {log:q} 2>&1'
 
 
 rule synthesize:
@@ -42,4 +42,4 @@ rule synthesize:
     params:
         task=task("synthesize"),
     shell:
-        "python -m scripts.synthesize <<< {params.task:q} > {log:q} 2>&1"
+        'python "$QNN2RTL_WORKFLOW" synthesize <<< {params.task:q} > {log:q} 2>&1'

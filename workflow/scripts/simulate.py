@@ -4,7 +4,8 @@ from qnn2rtl.rtl.design import Design
 from qnn2rtl.simulation import simulate
 from qnn2rtl.sweeps.task import Facts, Task, run, tool_version
 from qnn2rtl.training.datasets import dataset_in
-from qnn2rtl.training.metrics import score
+from qnn2rtl.training.inspection import inspect_classifier
+from qnn2rtl.training.metrics import predicted_classes, score
 
 
 def main(task: Task) -> Facts:
@@ -19,7 +20,10 @@ def main(task: Task) -> Facts:
         waveform=f"{task.output}.vcd" if options.get("waveform") else None,
     )
     facts = {name: getattr(result, name) for name in ("samples", "latency", "interval", "simulator", "checks")}
-    return facts | {"scores": score(result.outputs[0], data), "versions": tool_version(result.simulator)}
+    scores = score(result.outputs[0], data)
+    if data and "accuracy" in scores:
+        facts |= inspect_classifier(design.graph, predicted_classes(result.outputs[0], data), data)
+    return facts | {"scores": scores, "versions": tool_version(result.simulator)}
 
 
 if __name__ == "__main__":

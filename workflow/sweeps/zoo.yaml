@@ -1,11 +1,8 @@
 description: >
-  Four published QONNX models from fastmachinelearning/QONNX_model_zoo, fully unrolled, for both targets. They are
-  verified on seeded inputs.
+  Four published QONNX models from fastmachinelearning/QONNX_model_zoo, fully unrolled. They are verified
+  on seeded inputs.
 
-hardware:
-  interval: 1
-sweep:
-  hardware.target: [generic, xilinx]
+hardware: {target: xilinx, interval: 1}
 
 models:
   jet_tagging:

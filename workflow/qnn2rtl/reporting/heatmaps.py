@@ -11,16 +11,17 @@ from matplotlib.ticker import MaxNLocator
 from qnn2rtl.reporting.figures import STYLE
 
 
-@mpl.rc_context({**STYLE, "axes.grid": False})
+@mpl.rc_context(STYLE)
 def heatmaps(record: Mapping[str, Any]) -> dict[str, Figure]:
     """Those that a simulation's record has the data for, by name."""
-    makers = {"features": _features, "confusion": _confusion}
+    makers: dict[str, Any] = {"features": _features, "confusion": _confusion}
     return {name: make(**record[name]) for name, make in makers.items() if name in record}
 
 
 def _features(label: str, codes: list[list[int]]) -> Figure:
     figure = Figure((5, 3.2))
     axes = figure.subplots()
+    axes.grid(False)
     image = axes.imshow(codes, "magma", origin="lower", aspect="auto", interpolation="none")
     axes.set(title=f"A test recording of “{label}”", xlabel="Frame", ylabel="Mel band")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True))
@@ -32,6 +33,7 @@ def _confusion(classes: list[str], counts: list[list[int]]) -> Figure:
     side = max(3.2, 1 + 0.26 * len(classes))
     figure, matrix = Figure((side, side)), np.array(counts)
     axes = figure.subplots()
+    axes.grid(False)
     axes.imshow(matrix, "Blues", vmin=0, interpolation="none")
     axes.set_xticks(range(len(classes)), classes, rotation=90 * (max(map(len, classes)) > 2))
     axes.set_yticks(range(len(classes)), classes)

@@ -11,10 +11,15 @@ import pandas as pd
 from qnn2rtl.files import replacing
 from qnn2rtl.reporting import table as tables
 from qnn2rtl.reporting.figures import make_figures, render
-from qnn2rtl.reporting.rows import Result
+from qnn2rtl.reporting.heatmaps import heatmaps
+from qnn2rtl.reporting.rows import RESOURCES, Result
+from qnn2rtl.schedule.display import dataflow_svg
 from qnn2rtl.sweeps.plan import Plan
+from qnn2rtl.sweeps.task import Facts
 
 PRINTED = ("accuracy_circuit", "r2_circuit", "mismatches", "luts", "flip_flops", "latency_cycles", "interval_cycles")
+MOST_ILLUSTRATED = 50
+"""A larger sweep has no confusion matrices, as they would make its page slow to write and to open."""
 
 
 def write_report(plan: Plan, unfinished: Container[str] = ()) -> str:
@@ -52,7 +57,15 @@ def _page(plan: Plan, results: Sequence[Result], table: pd.DataFrame, pictures: 
         columns={name: tables.HEADINGS[name] for name in tables.shown(table)},
         cell=tables.cell,
         pictures=pictures,
+        headings=tables.HEADINGS,
+        resources=RESOURCES,
+        dataflow_svg=dataflow_svg,
+        heatmaps=_heatmaps if len(results) <= MOST_ILLUSTRATED else lambda record: {},
     )
+
+
+def _heatmaps(record: Facts) -> dict[str, bytes]:
+    return {name: render(figure, "svg") for name, figure in heatmaps(record).items()}
 
 
 def _link_designs(results: Sequence[Result], folder: Path) -> None:

@@ -30,10 +30,11 @@ HEADINGS = {
     "brams": "BRAMs",
     "latency_cycles": "Latency",
     "interval_cycles": "Interval",
+    "fmax_mhz": "ECP5 MHz",
 }
 """The measured columns, in order."""
 
-OPTIONAL = re.compile(r"rmse_|r2_|accuracy_float")
+OPTIONAL = re.compile(r"rmse_|r2_|accuracy_float|fmax_")
 """These columns are left out when no design has them."""
 
 LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "²": "$^2$"}

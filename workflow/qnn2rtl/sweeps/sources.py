@@ -8,7 +8,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[1]
 WORKFLOW = PACKAGE.parent
 
-BY_FILE = ("options.", "sweeps.", "training.", "simulation.stimulus.")
+BY_FILE = ("options.", "sweeps.", "training.")
 """Modules that count one by one. Other packages count whole, as they may load modules and data files by name."""
 
 IMPORT = re.compile(r"^ *(?:from qnn2rtl([\w.]*) import (\([^)]*\)|.*)|import qnn2rtl([\w.]+))", re.MULTILINE)

@@ -1,0 +1,1 @@
+"""One script a rule. Each reads its task from standard input."""
