@@ -1,5 +1,7 @@
 """The audio front end as a QONNX graph, with no framework."""
 
+from typing import Any
+
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
@@ -12,6 +14,7 @@ from qnn2rtl.lbir.audio import Fft, LogMel
 
 def onnx_node(op: Fft | LogMel, source: str, name: str) -> tuple[onnx.NodeProto, onnx.TensorProto]:
     """The node that computes `op`, and its constant."""
+    attributes: dict[str, Any]
     if isinstance(op, Fft):
         array, attributes = op.window, {"frame": op.frame, "hop": op.hop, "bits": op.bits, "spectrum": op.spectrum}
     else:
@@ -26,7 +29,7 @@ def front_end(samples: int, fft: Fft, log_mel: LogMel | None = None) -> onnx.Mod
     """From whole-numbered samples of (1, 1, samples) to the spectrum, or to the codes of its log-mel energies."""
     rule = {"one": 1, "zero": 0, "bits": fft.bits}
     constants = [numpy_helper.from_array(np.array(value, np.float32), name) for name, value in rule.items()]
-    attributes = {"signed": 1, "narrow": 0, "rounding_mode": "ROUND"}
+    attributes: dict[str, Any] = {"signed": 1, "narrow": 0, "rounding_mode": "ROUND"}
     nodes = [helper.make_node("Quant", ["sound", *rule], ["codes"], "sampler", domain=QONNX, **attributes)]
     for name, op in (("spectrum", fft), ("features", log_mel)):
         if op is not None:

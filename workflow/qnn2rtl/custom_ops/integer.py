@@ -75,4 +75,5 @@ class Wide(OwnOp):
 
         wide = [array.astype(np.float64) if array.dtype.kind == "f" else array for array in inputs]
         (standard,) = self.stand_ins()
-        return ReferenceEvaluator(standard).run(None, dict(zip(self.onnx_node.input, wide, strict=True)))[0]
+        results: Any = ReferenceEvaluator(standard).run(None, dict(zip(standard.input, wide, strict=True)))
+        return results[0]

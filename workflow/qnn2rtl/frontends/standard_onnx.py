@@ -171,7 +171,7 @@ def _leave_softmax_unrounded(model: onnx.ModelProto) -> None:
     """A last softmax runs on the host, in floats: drop the quantizer that onnxruntime puts behind it."""
     writers = {name: node for node in model.graph.node for name in node.output}
     for value in model.graph.output:
-        name, chain = value.name, []
+        name, chain = value.name, list[onnx.NodeProto]()
         while name in writers and len(chain) < 3 and writers[name].input:
             chain.append(writers[name])
             name = writers[name].input[0]

@@ -87,7 +87,7 @@ def _means(model: onnx.ModelProto, arrays: list[Array], names: list[str]) -> dic
     return {name: total / len(arrays[0]) for name, total in totals.items()}
 
 
-def _quant_node(net: Network, source: str, result: str, name: str, *rule: Any, **attributes: int) -> onnx.NodeProto:
+def _quant_node(net: Network, source: str, result: str, name: str, *rule: Any, **attributes: Any) -> onnx.NodeProto:
     parts = zip(("scale", "zero_point", "bits"), rule, strict=True)
     inputs = [source, *(net.constant(f"{name}_{part}", value) for part, value in parts)]
     return helper.make_node("Quant", inputs, [result], name, domain=QONNX, rounding_mode="ROUND", **attributes)

@@ -38,7 +38,7 @@ def handles(*kinds: str) -> Callable[[Handler], Handler]:
     return register
 
 
-def code_range(output: Tensor, activation: str) -> dict[str, int]:
+def code_range(output: Tensor, activation: str) -> dict[str, Any]:
     """The zero point of a result, and the codes that its activation lets through."""
     if activation not in ACTIVATION_RANGES:
         raise ModelError(f"its fused {activation} has no integer kernel; make the activation a layer of its own")
@@ -101,7 +101,8 @@ class Emitter:
         if not domain and all(x in self.constants for x in inputs):
             from onnx.reference import ReferenceEvaluator
 
-            self.constants[name] = ReferenceEvaluator(node).run(None, {x: self.constants[x] for x in inputs})[0]
+            results: Any = ReferenceEvaluator(node).run(None, {x: self.constants[x] for x in inputs})
+            self.constants[name] = results[0]
         else:
             self.nodes.append(node)
         return name

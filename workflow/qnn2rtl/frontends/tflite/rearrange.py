@@ -135,7 +135,7 @@ def plain_slice(g: Emitter, op: Operator) -> str:
 @handles("STRIDED_SLICE")
 def strided_slice(g: Emitter, op: Operator) -> str:
     x, parts, axis = g.value(op.inputs[0]), {}, 0
-    index: list[object] = []
+    index: list[Any] = []
     starts, ends, steps = (g.known(tensor).tolist() for tensor in op.inputs[1:])
     for place, (start, end, step) in enumerate(zip(starts, ends, steps, strict=True)):
         marked = {name for name in op.options if name.endswith("Mask") and op.options[name] >> place & 1}
@@ -153,7 +153,7 @@ def strided_slice(g: Emitter, op: Operator) -> str:
             index.append(0 if "ShrinkAxisMask" in marked else slice(None))
             axis += 1
     x = _slice(g, x, parts)
-    return g.reshape(x, np.broadcast_to(0, g.shape(x))[tuple(index)].shape)  # type: ignore[index]
+    return g.reshape(x, np.broadcast_to(0, g.shape(x))[tuple(index)].shape)
 
 
 @handles("GATHER")

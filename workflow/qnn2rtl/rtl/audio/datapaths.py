@@ -20,6 +20,7 @@ from qnn2rtl.lbir.audio import (
 from qnn2rtl.lbir.graph import Node
 from qnn2rtl.rtl.folded.module import Bus, Module, joined, literal
 from qnn2rtl.rtl.stream.cost import Cost
+from qnn2rtl.rtl.stream.memory import Memory, style
 
 FACTOR_BITS = UNIT_BITS + 2
 IDLE_STEPS = 2
@@ -39,7 +40,7 @@ def _block(m: Module, kind: str, cost: Cost, parameters: dict[str, object], **pi
     m.cost += cost
     if m.name:
         text = (files(__package__) / "blocks" / f"audio_{kind}.v").read_text("utf-8")
-        m.files[f"rtl/{m.name}_{kind}.v"] = text.replace("audio_", f"{m.name}_")
+        m.files[f"rtl/{m.name}_{kind}.v"] = text.replace("audio_", f"{m.name}_", 1)
         m.instance(f"{m.name}_{kind}", kind, parameters, **pins)
 
 
@@ -59,8 +60,7 @@ def _multiplier(wide: int, narrow: int) -> Cost:
 
 
 def _lut_ram(depth: int, width: int) -> float:
-    banks = math.ceil(depth / 64)
-    return 4 * math.ceil(width / 6) if depth <= 32 else 4 * banks * math.ceil(width / 3) + width * ((banks + 2) // 4)
+    return Memory(width, depth, registered=False).cost(block=False).luts
 
 
 def _window(m: Module, op: Fft, x: Bus, signed: bool) -> Stream:
@@ -126,7 +126,8 @@ def spectrum(m: Module, node: Node, samples: Bus) -> Stream:
     width = z.data.width
     valid, total, difference = m.wire("mirror_valid", 1), m.wire("sum", width + 1), m.wire("difference", width + 1)
     shape = {"WIDTH": width, "POINTS": points, "SWAPPED": literal(points.bit_length() % 2, 1)}
-    cost = Cost(2 * width + 30, 2 * width + 25, brams=2 * _block_ram(4 * points, width))
+    shape["STYLE"] = style(m.block_ram)
+    cost = Cost(2 * width + 30, 2 * width + 25) + Memory(width, 4 * points, copies=2).cost(m.block_ram)
     pins = {"x_valid": z.valid, "x": z.data, "y_valid": valid, "sum": total, "difference": difference}
     _block(m, "mirror", cost, shape, reset="reset", **pins)
     mirrored, bits = Stream(str(valid), difference, z.delay + 2 + 2 * op.bins), op.bits + SPECTRUM_GROWTH
@@ -135,10 +136,6 @@ def spectrum(m: Module, node: Node, samples: Bus) -> Stream:
     return _pipe(
         m, "power", parts, 2 * bits - 1, 2, cost, {"WIDTH": bits, "REAL_ONLY": literal(op.spectrum == "real", 1)}
     )
-
-
-def _block_ram(depth: int, width: int) -> float:
-    return math.ceil(width / (36 if depth <= 512 else 18 * 1024 // depth)) / 2
 
 
 def share_lanes(op: LogMel, least: int = 1) -> Ints:

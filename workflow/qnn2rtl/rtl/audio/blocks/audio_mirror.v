@@ -6,7 +6,10 @@
 module audio_mirror #(
     parameter integer WIDTH = 8,
     parameter integer POINTS = 8,
-    parameter [0:0] SWAPPED = 1'b0
+    parameter [0:0] SWAPPED = 1'b0,
+    /* verilator lint_off UNUSEDPARAM */
+    parameter STYLE = "block"
+    /* verilator lint_on UNUSEDPARAM */
 ) (
     input  wire             clk,
     input  wire             reset,
@@ -19,8 +22,8 @@ module audio_mirror #(
   localparam integer BITS = $clog2(POINTS);
 
   // Two pages, so that one frame is written while the one before is read.
-  (* no_rw_check *) reg [WIDTH-1:0] forward[0:4*POINTS-1];
-  (* no_rw_check *) reg [WIDTH-1:0] backward[0:4*POINTS-1];
+  (* ram_style = STYLE, no_rw_check *) reg [WIDTH-1:0] forward[0:4*POINTS-1];
+  (* ram_style = STYLE, no_rw_check *) reg [WIDTH-1:0] backward[0:4*POINTS-1];
   reg [BITS+1:0] written, read;
   reg [WIDTH-1:0] ahead, mirrored;
   reg reading, fetched, imaginary;
