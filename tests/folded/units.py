@@ -7,7 +7,7 @@ import numpy as np
 
 from folded.replay import replay
 from qnn2rtl import lbir
-from qnn2rtl.simulation.stimulus import random_codes
+from qnn2rtl.lbir.stimulus import random_codes
 
 
 def conv_unit(x, values, inputs, outputs, taps=1, groups=1, tail=None, bias=9, seed=0):

@@ -10,9 +10,9 @@ from qonnx.core.onnx_exec import execute_onnx
 
 from qnn2rtl import lbir
 from qnn2rtl.lbir.rounding import ROUNDING_MODES
+from qnn2rtl.lbir.stimulus import random_codes
 from qnn2rtl.lowering import lower
 from qnn2rtl.options.lowering import LoweringOptions
-from qnn2rtl.simulation.stimulus import random_codes
 from qnn2rtl.streamlining import save, to_qonnx
 from support.differential import lowered
 from support.random_graphs import random_case

@@ -6,11 +6,11 @@ import numpy as np
 
 from qnn2rtl import lbir
 from qnn2rtl.frontends.cleanup import clean
+from qnn2rtl.lbir.stimulus import random_codes
 from qnn2rtl.lowering import lower
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.options.lowering import LoweringOptions
 from qnn2rtl.simulation import simulate
-from qnn2rtl.simulation.stimulus import random_codes
 from support.reference import evaluate
 
 FLOAT64_NOISE = 2.0**-44
@@ -47,11 +47,11 @@ def check_interpreter(case, graph):
             np.testing.assert_allclose(actual, wanted.astype(float), rtol=1e-9, atol=1e-12)
 
 
-def draw_hardware(seed, graph):
-    """Options for an unrolled design, or for one at any slower rate."""
+def draw_hardware(seed, graph, streamed=0.6):
+    """Options for an unrolled design or, with the probability `streamed`, for one at any slower rate."""
     chance = random.Random(seed)
     options = {"target": chance.choice(["generic", "xilinx"]), "clock_mhz": chance.choice([50, 200, 200, 400])}
-    if chance.random() < 0.6:
+    if chance.random() < streamed:
         largest = max(
             tensor.size for tensor in [port.tensor for port in graph.inputs] + [n.output for n in graph.nodes]
         )

@@ -4,10 +4,10 @@ from typing import Any
 
 from qnn2rtl import lbir
 from qnn2rtl.lbir.arrays import Ints
+from qnn2rtl.lbir.stimulus import random_codes
 from qnn2rtl.packer import Port, pack_beats
 from qnn2rtl.rtl.design import Design
 from qnn2rtl.rtl.manifest import data_bits
-from qnn2rtl.simulation.stimulus import random_codes
 
 SAMPLES = 16
 CYCLES = 20_000

@@ -12,6 +12,7 @@ from qnn2rtl.errors import DataError, OptionError, VerificationError
 from qnn2rtl.files import PathLike
 from qnn2rtl.lbir.arrays import Ints
 from qnn2rtl.lbir.ports import Reals
+from qnn2rtl.lbir.stimulus import random_codes
 from qnn2rtl.rtl.design import Design
 from qnn2rtl.samples import for_inputs
 from qnn2rtl.simulation.bench import Bench
@@ -19,7 +20,6 @@ from qnn2rtl.simulation.diagnosis import blame, difference
 from qnn2rtl.simulation.runs import full_rate, handshake_runs
 from qnn2rtl.simulation.session import Outcome, Recording, play
 from qnn2rtl.simulation.simulators import SIMULATORS
-from qnn2rtl.simulation.stimulus import random_codes
 
 DEFAULT_SAMPLES = 64
 DEFAULT_CYCLES = 500_000

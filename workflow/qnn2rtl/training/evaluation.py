@@ -11,7 +11,7 @@ from qnn2rtl import lbir
 from qnn2rtl.errors import DataError, VerificationError
 from qnn2rtl.frontends import execution, ties
 from qnn2rtl.frontends.graphs import data_inputs, declared_shape
-from qnn2rtl.simulation.stimulus import random_codes
+from qnn2rtl.lbir.stimulus import random_codes
 from qnn2rtl.training.datasets import Array, Dataset
 from qnn2rtl.training.metrics import score
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from qnn2rtl.lbir import Graph, Port
 from qnn2rtl.lbir.arrays import Ints
+from qnn2rtl.lbir.graph import Graph
+from qnn2rtl.lbir.ports import Port
 
 
 def random_codes(graph: Graph, samples: int, seed: int = 0) -> list[Ints]:
