@@ -63,6 +63,12 @@ def test_a_bare_type_goes_only_to_the_inputs_that_lack_one():
     assert [(port.tensor.min, port.tensor.max) for port in graph.inputs] == [(-4, 3), (-16, 15), (0, 3), (0, 1)]
 
 
+def test_a_quantizer_after_a_concat_and_a_max_pool_of_inputs_is_their_encoding():
+    s = Sketch()
+    y = s.MaxPool(s.Concat(s.raw(1, 4), s.Mul(s.raw(2, 4), 2), axis=1), kernel_shape=[2])
+    assert [port.scale for port in s.check(s.quant(y, 0.5, 4)).inputs] == [0.5, 0.25]
+
+
 def test_two_different_quantizers_on_one_input_need_a_type():
     s = Sketch()
     x = s.raw(2)

@@ -17,6 +17,7 @@ from qnn2rtl.lowering.exact import LONG_CHAIN
 from qnn2rtl.lowering.folding import FOLDABLE, fold
 from qnn2rtl.lowering.forms import Sum
 from qnn2rtl.lowering.inputs import Inputs, Source, UntypedInputError
+from qnn2rtl.lowering.integer_types import IntegerTypes
 from qnn2rtl.lowering.layout import without_batch
 from qnn2rtl.lowering.outputs import class_of, constant_value, output_port
 from qnn2rtl.lowering.problems import Problems, guess_shapes
@@ -60,6 +61,7 @@ class _Walk:
         self.model, self.sources = model, sources
         self.site = Site(builder, Inputs(builder), {})
         self.opsets = {entry.domain.replace("ai.onnx", ""): entry.version for entry in model.opset_import}
+        self.integer_types = IntegerTypes(model.graph)
         self.problems, self.untyped = Problems(), set[str]()
         self.tensors: dict[str, Any] = {source.name: typing.value(self.site.inputs, source) for source in sources}
         for tensor in model.graph.initializer:
@@ -141,6 +143,7 @@ class _Walk:
                 handler.check_inputs(inputs)
                 if constant and not handler.folds:
                     raise ModelError("all its inputs are constants; store its result in the model instead")
+                self.integer_types.follow(node, inputs, attributes)
             results = handler.function(site, *inputs, **attributes) if known else None
         if results is None:
             self._stand_in(node)

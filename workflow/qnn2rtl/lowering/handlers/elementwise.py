@@ -52,10 +52,6 @@ def combine(site: Site, formula: Callable[..., Real], *operands: Any) -> Value:
 
 def _formula(op_type: str, site: Site, *operands: Any, **attributes: Any) -> Value:
     """Elementwise, with broadcasting."""
-    for operand in operands:
-        kind = operand.array.dtype if isinstance(operand, Constant) else np.dtype(float)
-        if kind.kind in "iu" and (op_type == "Div" or (op_type in ("Add", "Sub", "Mul") and kind.itemsize < 4)):
-            raise ModelError(f"it computes in {kind}, which truncates or wraps; Cast its inputs to float first")
     if op_type in ("Clip", "Min", "Max"):  # An infinite bound is no bound.
         operands = tuple(map(_finite, operands))
         attributes = {name: np.clip(value, -_FLOAT32_MAX, _FLOAT32_MAX) for name, value in attributes.items()}

@@ -56,13 +56,13 @@ def _checked(window: Window, spatial: Shape, *, padding_counts: bool = False) ->
     return window
 
 
-def _peak(emit: Emit, form: Form, window: Window, *, lowest: bool = False) -> Form:
+def _peak(site: Site, form: Form, window: Window, *, lowest: bool = False) -> Form:
     """Pool the codes now if their order is the values' order; else let the next quantizer go first."""
     flag, spatial = np.full((1,) * (len(window.kernel) + 1), lowest), range(len(window.kernel))
-    if isinstance(form, Sum) and len(form.terms) == 1:
+    if isinstance(form, Sum) and len(form.terms) == 1 and not site.inputs.is_float(form):
         arrays = (form.term[1], form.offset, *(form.bounds or ()))
         if not any(varies(array, spatial) for array in arrays):
-            return pool_peak(emit, form, window, flag)
+            return pool_peak(site.emit, form, window, flag)
     return Peak(form, window, flag)
 
 
@@ -102,7 +102,7 @@ def max_pool(
     spatial = shape_of(form)[:-1]
     window = window_of(spatial, kernel_shape, strides, dilations, pads, auto_pad)
     window = _with_ceiling(window, spatial) if ceil_mode and auto_pad == "NOTSET" else window
-    return from_image(site, _peak(site.emit, form, _checked(window, spatial)))
+    return from_image(site, _peak(site, form, _checked(window, spatial)))
 
 
 @handles("AveragePool", domains=(*ONNX, CHANNELS_LAST))
@@ -144,7 +144,7 @@ def _reduced(site: Site, x: Value, kind: str, axes: Sequence[int], keepdims: int
     kernel = tuple(size if axis in pooled else 1 for axis, size in enumerate(x.stored_shape[:-1]))
     window = window_of(x.stored_shape[:-1], kernel, None, None, None, "NOTSET")
     if kind in ("Max", "Min"):
-        form = _peak(site.emit, x.form, window, lowest=kind == "Min")
+        form = _peak(site, x.form, window, lowest=kind == "Min")
     else:
         total = Real(site, _total(site.emit, x.form, window), len(kernel) + 1)
         form = (total / math.prod(kernel) if kind == "Mean" else total).form

@@ -71,6 +71,7 @@ def resize(
             # A stored scale such as 1/3 is inexact; dividing in float32, as runtimes do, gives what it was meant to.
             return at * ratio if wanted else exact(at.astype(np.float32) / factors[index])
 
-        places = divide(locate(exact(np.arange(new)), cut, size, new), 1, rounding)
+        # Before opset 11 the rounding was left open; onnxruntime, which qonnx runs on, rounds up when it shrinks.
+        places = divide(locate(exact(np.arange(new)), cut, size, new), 1, "CEIL" if old and new < size else rounding)
         indices[axis] = np.clip(places.astype(np.int64), 0, size - 1)
     return x.gathered(site, indices)

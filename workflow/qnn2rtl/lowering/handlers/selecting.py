@@ -41,7 +41,8 @@ def concat(site: Site, *parts: Operand, axis: int) -> Value:
     shape = list(stacked[0].shape)
     shape[joined_axis] = sum(value.shape[axis] for value in values)
     sums = [form for form in forms if isinstance(form, Sum) and len(form.terms) == 1 and not form.bounds]
-    form = join(site.emit, sums, stored_axis) if len(sums) == len(forms) else Joined(tuple(forms), stored_axis)
+    ready = len(sums) == len(forms) and not any(map(site.inputs.is_float, sums))
+    form = join(site.emit, sums, stored_axis) if ready else Joined(tuple(forms), stored_axis)
     return Value.stored(form, shape, order).reshaped(shape[-len(lead.shape) :])
 
 
