@@ -69,7 +69,10 @@ def binary_network(builder, rng):
 def every_rounding(builder, rng):
     x = builder.input("x", (4,), -200, 311)
     low, high = ints(-8, -7, 0, 3), ints(7, 7, 15, 40)
-    return [rescale(builder, x, ints(1, -3, 2, 1), ints(0, 5, -8, 1), ints(3, 4, 5, 0), m, low, high) for m in ROUNDING_MODES]
+    return [
+        rescale(builder, x, ints(1, -3, 2, 1), ints(0, 5, -8, 1), ints(3, 4, 5, 0), m, low, high)
+        for m in ROUNDING_MODES
+    ]
 
 
 @case

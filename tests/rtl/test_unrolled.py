@@ -3,7 +3,6 @@ import sys
 
 import numpy as np
 import pytest
-from rtl.graphs import CASES, dense
 
 from qnn2rtl import lbir
 from qnn2rtl.errors import OptionError
@@ -12,6 +11,7 @@ from qnn2rtl.rtl.kernel import build_kernel
 from qnn2rtl.rtl.unrolled import build_unrolled
 from qnn2rtl.simulation import simulate
 from qnn2rtl.tools import find_tool
+from rtl.graphs import CASES, dense
 
 STYLES = {
     "generic": HardwareOptions(target="generic", interface="axis", clock_mhz=300),

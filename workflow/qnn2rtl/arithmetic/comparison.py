@@ -47,7 +47,9 @@ def index_of_maximum(netlist: Netlist, values: Sequence[Sum], *, last: bool) -> 
         winners = []
         for (left, left_index), (right, right_index) in zip(entries[::2], entries[1::2], strict=False):
             later = at_least(netlist, right, left) if last else at_least(netlist, left, right) ^ 1
-            winners.append((choose(netlist, later, left, right), (*choose(netlist, later, left_index, right_index), later)))
+            winners.append(
+                (choose(netlist, later, left, right), (*choose(netlist, later, left_index, right_index), later))
+            )
         entries = winners + [(bits, (*index, FALSE)) for bits, index in entries[2 * len(winners) :]]
     return Sum.of(entries[0][1], 0, 0, len(values) - 1)
 

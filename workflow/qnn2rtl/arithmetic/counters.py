@@ -38,13 +38,32 @@ class Move(NamedTuple):
 
 Row = tuple[Move, ...]
 
-POSITIONS = {
+Positions = dict[Phase, dict[int, Phase]]
+"""The phase that follows when a position takes so many new bits."""
+
+PLAIN_POSITIONS: Positions = {Phase.CARRY: {1: Phase.CARRY, 2: Phase.CARRY}}
+SIX_INPUT_POSITIONS: Positions = {
     Phase.CARRY: {1: Phase.CARRY, 2: Phase.CARRY, 3: Phase.ONE, 4: Phase.ONE, 5: Phase.TWO, 6: Phase.TWO},
     Phase.ONE: {0: Phase.CARRY, 1: Phase.CARRY, 2: Phase.LAST, 3: Phase.LAST},
     Phase.LAST: {0: Phase.CARRY, 1: Phase.CARRY},
     Phase.TWO: {0: Phase.CARRY},
 }
-"""For six-input LUTs: the phase that follows when a position takes so many new bits."""
+
+
+class Prices(NamedTuple):
+    """In LUTs. A position of a carry chain costs 1."""
+
+    adder: float
+    """A lone full adder."""
+    carry_out: float
+    table: float
+    """A function of six bits."""
+    bit: float
+    """The most that is worth paying to rid a tall heap of one bit."""
+    shared_adder: float
+    shared_chain: float
+    """Beyond its positions. These two set the balance between carry chains and plain LUTs."""
+
 
 TALLEST = 7
 """No move takes more bits than this."""
@@ -54,21 +73,21 @@ _PHASES = len(Phase)
 
 
 class Counters:
-    """A target's counters. Costs are in LUTs; `worth` is the bits that a LUT must remove while a heap is tall."""
+    """A target's counters. One of at most `table_inputs` bits is built from tables, with no chain."""
 
-    def __init__(self, positions: dict[Phase, dict[int, Phase]], carry_out_cost: float, worth: float) -> None:
-        self.worth = worth
+    def __init__(self, positions: Positions, table_inputs: int, prices: Prices) -> None:
+        self.table_inputs, self.prices = table_inputs, prices
         self.moves = [
             Move(before, takes, after, 1, 1.0)
             for before, following in positions.items()
             for takes, after in following.items()
         ]
         # A new chain takes one more bit, as its carry.
-        starts = [(takes + 1, after) for takes, after in positions[Phase.CARRY].items()]
-        starts += [(2, Phase.ADDER), (3, Phase.ADDER)]
-        for before, gives, cost in (Phase.IDLE, 0, 0.0), (Phase.ADDER, 1, 0.0), (Phase.CARRY, 1, carry_out_cost):
+        starts = [(takes + 1, after, 1.0) for takes, after in positions[Phase.CARRY].items()]
+        starts += [(takes, Phase.ADDER, prices.adder) for takes in (2, 3)]
+        for before, gives, cost in (Phase.IDLE, 0, 0.0), (Phase.ADDER, 1, 0.0), (Phase.CARRY, 1, prices.carry_out):
             self.moves.append(Move(before, 0, Phase.IDLE, gives, cost))
-            self.moves += [Move(before, takes, after, gives + 1, cost + 1) for takes, after in starts]
+            self.moves += [Move(before, takes, after, gives + 1, cost + more) for takes, after, more in starts]
         self.best_row = lru_cache(maxsize=1 << 16)(self._best_row)
         self.last_rows = lru_cache(maxsize=1 << 14)(self._last_rows)
         self._column_costs = cache(self._column_costs)  # type: ignore[method-assign]
@@ -90,7 +109,7 @@ class Counters:
     @cached_property
     def _greediest(self) -> list[list[list[tuple[float, Move]]]]:
         """By phase and height, the most profitable move into each next phase."""
-        ranked = sorted((move.takes - move.gives - self.worth * move.cost, move) for move in self.moves)
+        ranked = sorted(((move.takes - move.gives) * self.prices.bit - move.cost, move) for move in self.moves)
         return [
             [
                 list({m.after: (gain, m) for gain, m in ranked if m.before == phase and m.takes <= height}.values())

@@ -67,8 +67,8 @@ class Heap:
     def windowed(self, addend: int = 0) -> Bits:
         """The total plus `addend`, less the base of its window."""
         width, base = self.window(addend)
-        *low, top = self.total(addend, width)
-        return *low, top ^ (base >> width - 1 & 1)
+        *low, top = self.total(addend % (1 << width - 1), width)
+        return *low, top ^ (addend - base >> width - 1 & 1)
 
     def settle(self, *, as_code: bool = False) -> Sum:
         """Add up. The constant stays out of the adders, unless the bits must be the sum's own code."""
@@ -85,9 +85,14 @@ def add_columns(netlist: Netlist, columns: Sequence[list[int]]) -> Bits:
     """One bit for each column; carries beyond the last are dropped."""
     done = next((place for place, column in enumerate(columns) if len(column) > 1), len(columns))
     low, columns = tuple(column[0] if column else FALSE for column in columns[:done]), columns[done:]
-    if sum(bit > TRUE for column in columns for bit in column) < LUT_INPUTS:
+    if sum(bit > TRUE for column in columns for bit in column) <= netlist.counters.table_inputs:
         return low + add_by_table(netlist, columns, len(columns))
-    return low + _Compressor(netlist, columns).run()
+    # A constant in the last column only inverts the result there.
+    first_new, top = 2 * len(netlist.levels), [bit for bit in columns[-1] if bit != TRUE]
+    *bits, last = _Compressor(netlist, [*columns[:-1], top]).run()
+    if len(columns[-1]) - len(top) & 1:
+        last = netlist.flipped(last) if last >= first_new and is_direct(last) and last not in bits else last ^ 1
+    return *low, *bits, last
 
 
 def add_by_table(netlist: Netlist, columns: Sequence[Sequence[int]], width: int) -> Bits:
@@ -190,7 +195,7 @@ _FILLS_LUT = {Phase.CARRY: 6, Phase.ONE: 3, Phase.LAST: 1}
 def _count(netlist: Netlist, columns: list[list[int]], width: int) -> Bits:
     """Build one counter. The first bit of each column is the one that may bypass the LUT."""
     nets = sum([bit > TRUE for column in columns for bit in column])
-    if nets < LUT_INPUTS or (nets == LUT_INPUTS and width == 1):
+    if nets <= netlist.counters.table_inputs + (width == 1):
         return add_by_table(netlist, columns, width)
     carry = columns[0].pop(0) if len(columns[0]) & 1 else FALSE
     positions, due = [], list[int]()

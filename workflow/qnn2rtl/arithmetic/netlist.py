@@ -5,7 +5,6 @@ inversion costs nothing until a cell reads it, and there it disappears into the 
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from qnn2rtl.arithmetic.counters import Counters
@@ -65,13 +64,15 @@ def inverted(bits: Iterable[int]) -> Bits:
     return tuple(bit ^ 1 for bit in bits)
 
 
-@dataclass
+def _complement(table: int, inputs: Bits) -> int:
+    return table ^ (1 << (1 << len(inputs))) - 1
+
+
 class Netlist:
     """Cells in an order that can be run. A net's level is the number of cells on the longest path to it."""
 
-    counters: Counters
-
-    def __post_init__(self) -> None:
+    def __init__(self, counters: Counters) -> None:
+        self.counters = counters
         self.levels = [0]
         self.cells: list[Lut | Chain] = []
         self._known: dict[tuple[Bits, int], int] = {}
@@ -104,6 +105,19 @@ class Netlist:
         outputs = self.nets(len(positions), level)
         self.cells.append(Chain(carry, tuple(positions), outputs, level))
         return outputs
+
+    def flipped(self, net: int) -> int:
+        """The inverse of a net that was just made and that nothing reads yet, with no inverter if it can be helped."""
+        for index in range(len(self.cells) - 1, max(len(self.cells) - 8, 0) - 1, -1):
+            cell = self.cells[index]
+            if isinstance(cell, Lut) and cell.output == net:
+                return self.lut(cell.inputs, _complement(cell.table, cell.inputs), cell.level)
+            if isinstance(cell, Chain) and cell.outputs[-1] == net:
+                *lower, top = cell.positions
+                top = top._replace(propagate=_complement(top.propagate, top.inputs))
+                self.cells[index] = cell._replace(positions=(*lower, top))
+                return net
+        return net ^ 1
 
     def sweep(self, outputs: Iterable[int]) -> set[int]:
         """Drop the cells that `outputs` do not need, and return the nets that are read."""

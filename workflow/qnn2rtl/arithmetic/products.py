@@ -15,7 +15,7 @@ def product(netlist: Netlist, left: Sum, right: Sum) -> Sum:
     (xs, x_offset), (ys, y_offset) = _weighted_bits(left), _weighted_bits(right)
     parts = [(gate(netlist, _both, x, y), x_weight * y_weight) for x, x_weight in xs for y, y_weight in ys]
     parts += [(x, weight * y_offset) for x, weight in xs] + [(y, weight * x_offset) for y, weight in ys]
-    bits = [Sum({Word.full([bit]): 1}, 0, 0, 1) for bit, _ in parts]
+    bits = [Sum.of_word(Word.full([bit])) for bit, _ in parts]
     total = weighted(bits, [weight for _, weight in parts], x_offset * y_offset)
     corners = [x * y for x in (left.low, left.high) for y in (right.low, right.high)]
     return total._replace(low=min(corners), high=max(corners))

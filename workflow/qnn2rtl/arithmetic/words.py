@@ -36,6 +36,10 @@ class Sum(NamedTuple):
         return cls({}, value, value, value)
 
     @classmethod
+    def of_word(cls, word: Word) -> "Sum":
+        return cls({word: 1}, 0, word.low, word.high)
+
+    @classmethod
     def of(cls, bits: Bits, offset: int, low: int, high: int) -> "Sum":
         """The number from `low` to `high` that is `offset` more than `bits` spell."""
         offset += sum(1 << place for place, bit in enumerate(bits) if bit == TRUE)

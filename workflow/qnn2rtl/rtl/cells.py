@@ -47,12 +47,16 @@ class PortableWriter(CellWriter):
             inputs = [names[net >> 1] for net in nets]
             left.append(_expression(generate, len(nets)).format(*inputs))
             right.append(_expression(generate ^ propagate, len(nets)).format(*inputs))
-        self.lines.append(f"assign {concatenation(outputs)} =\n    {concatenation(left)} +\n    {concatenation(right)};")
+        self.lines.append(
+            f"assign {concatenation(outputs)} =\n    {concatenation(left)} +\n    {concatenation(right)};"
+        )
 
 
 class XilinxWriter(CellWriter):
     def site(self, site: Site, names: Names, outputs: list[str]) -> None:
-        self.lines.append(_lut(site.tables, len(site.inputs)).format(*outputs, *[names[net >> 1] for net in site.inputs]))
+        self.lines.append(
+            _lut(site.tables, len(site.inputs)).format(*outputs, *[names[net >> 1] for net in site.inputs])
+        )
 
     def chain(self, chain: Chain, names: Names, outputs: list[str]) -> None:
         def signal(literal: int) -> str:

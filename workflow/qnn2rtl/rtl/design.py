@@ -3,6 +3,7 @@
 import json
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -30,10 +31,12 @@ class Design:
 
     def write(self, folder: PathLike) -> Path:
         """Write the design, in place of any earlier one. Other files in the folder stay, and failure changes nothing."""
-        target = Path(folder)
-        contents = {name: text.encode() for name, text in self.files.items()}
+        from qnn2rtl.handover import handover_files  # it needs this module
+
+        target, files = Path(folder), self.files | handover_files(self)
+        contents = {name: text.encode() for name, text in files.items()}
         contents[MODEL] = lbir.to_bytes(self.graph)
-        contents[MANIFEST] = (json.dumps(self.manifest | {"files": list(self.files)}, indent=1) + "\n").encode()
+        contents[MANIFEST] = (json.dumps(self.manifest | {"files": list(files)}, indent=1) + "\n").encode()
         try:
             earlier = _written_earlier(target)
             for name, content in contents.items():
@@ -55,7 +58,7 @@ class Design:
                 raise ModelError(f"{source}: design format {manifest['format']}, not {FORMAT}; upgrade qnn2rtl")
             names = _listed(manifest)
             manifest.pop("files", None)
-            files = {name: (source / name).read_text("utf-8") for name in names}
+            files = {name: (source / name).read_text("utf-8") for name in names if name.startswith("rtl/")}
         except OSError as error:
             message = f"{error.filename}: cannot be read ({error.strerror}); name a folder made by `qnn2rtl compile`"
             raise ModelError(message) from error
@@ -84,7 +87,7 @@ def _written_earlier(folder: Path) -> list[str]:
 
 def _swap(folder: Path, earlier: list[str], contents: dict[str, bytes]) -> None:
     """Write everything aside, then rename. The manifest leaves first and comes last, so it never describes a mixture."""
-    created = [path for path in (folder / "rtl", folder, *folder.parents) if not path.exists()]
+    created = {path for name in contents for path in (folder / name).parents if not path.exists()}
     folder.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))
     moves = [(folder / name, scratch / f"old{index}") for index, name in enumerate(earlier)]
@@ -102,8 +105,13 @@ def _swap(folder: Path, earlier: list[str], contents: dict[str, bytes]) -> None:
         for source, target in reversed(done):
             target.replace(source)
         shutil.rmtree(scratch)
-        for path in created:
-            if path.is_dir() and not any(path.iterdir()):
-                path.rmdir()
+        _remove_empty(created)
         raise
     shutil.rmtree(scratch)
+    _remove_empty({(folder / name).parent for name in earlier})
+
+
+def _remove_empty(folders: set[Path]) -> None:
+    for path in sorted(folders, reverse=True):
+        with suppress(OSError):
+            path.rmdir()

@@ -60,7 +60,7 @@ def build_kernel(graph: Graph, name: str, options: HardwareOptions) -> Kernel:
         unroller = Unroller(graph, TARGETS[options.target])
         circuit = unroller.circuit
         # Joined counters save slices, but timing analysis sees one long path through them.
-        circuit.finish(longest_chain=32 if options.latency == 0 else 16)
+        circuit.finish(longest_chain=circuit.target.joins_chains * (48 if options.latency == 0 else 16))
         pipeline = plan_pipeline(circuit, options.latency, options.clock_mhz)
         stages = len(pipeline.cuts)
         timing = f"Latency: {stages} cycles, at an estimated {pipeline.period:.1f} ns each."

@@ -38,7 +38,12 @@ def identifier(text: str, fallback: str = "unnamed") -> str:
     """Lower-case ASCII letters, digits and single underscores; never a keyword or the name of a vendor's cell."""
     letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     name = re.sub(r"[^a-z0-9]+", "_", letters)[-LONGEST:].strip("_") or fallback
-    if name[0].isdigit() or name in KEYWORDS or _PRIMITIVE.fullmatch(name) or name.startswith(("verilator", "synopsys")):
+    if (
+        name[0].isdigit()
+        or name in KEYWORDS
+        or _PRIMITIVE.fullmatch(name)
+        or name.startswith(("verilator", "synopsys"))
+    ):
         return f"{fallback}_{name}"
     return name
 

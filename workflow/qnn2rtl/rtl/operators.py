@@ -62,7 +62,10 @@ def _argmax(op: lbir.ArgMax, netlist: Netlist, operands: list[Values]) -> Values
 @apply.register
 def _add(op: lbir.Add, netlist: Netlist, operands: list[Values]) -> Values:
     scaled = [_scaled(netlist, *pair) for pair in zip(operands, op.multipliers, strict=True)]
-    return [weighted(parts, [1] * len(parts), constant) for constant, *parts in zip(op.constant.tolist(), *scaled, strict=True)]
+    return [
+        weighted(parts, [1] * len(parts), constant)
+        for constant, *parts in zip(op.constant.tolist(), *scaled, strict=True)
+    ]
 
 
 @apply.register
@@ -89,7 +92,9 @@ def _step(op: lbir.Step, netlist: Netlist, operands: list[Values]) -> Values:
 
 
 def _products(values: Sequence[Sum], weights: Ints, bias: Ints) -> Values:
-    return [weighted(values, column, constant) for column, constant in zip(weights.T.tolist(), bias.tolist(), strict=True)]
+    return [
+        weighted(values, column, constant) for column, constant in zip(weights.T.tolist(), bias.tolist(), strict=True)
+    ]
 
 
 def _scaled(netlist: Netlist, values: Values, multipliers: Ints) -> Values:

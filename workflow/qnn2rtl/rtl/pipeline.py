@@ -44,7 +44,9 @@ def plan_pipeline(circuit: Circuit, latency: int | None, clock_mhz: float) -> Pi
         latency = _fewest_stages(times, allowed)
     else:
         spans = sorted({later - earlier for at, later in enumerate(times) for earlier in times[: at + 1]})
-        allowed = next(span for span in spans[bisect_left(spans, True, key=lambda x: _fewest_stages(times, x) <= latency) :])
+        allowed = next(
+            span for span in spans[bisect_left(spans, True, key=lambda x: _fewest_stages(times, x) <= latency) :]
+        )
     widths = _widths(circuit)
     # best[t]: the cheapest way to place the cuts so far with the last one at level t
     best: list[tuple[float, tuple[int, ...]]] = [(0, ())] + [(float("inf"), ())] * depth

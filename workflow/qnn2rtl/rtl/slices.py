@@ -75,7 +75,9 @@ def _paired(luts: list[Lut]) -> Iterator[Site]:
             inputs = lut.inputs if lut.inputs == other.inputs else tuple(dict.fromkeys(other.inputs + lut.inputs))
             if len(inputs) < LUT_INPUTS:
                 waiting.remove(other)
-                tables = [_spread(each.table, tuple(map(inputs.index, each.inputs)), len(inputs)) for each in (other, lut)]
+                tables = [
+                    _spread(each.table, tuple(map(inputs.index, each.inputs)), len(inputs)) for each in (other, lut)
+                ]
                 yield Site(inputs, tuple(tables), (other.output, lut.output), lut.level)
                 break
         else:
@@ -121,7 +123,9 @@ def _joined(chains: list[Chain], longest: int) -> Iterator[Chain]:
             ends = [(opens, led, gap) for opens in (False, True) for led in (True, False)]
             goes_on = [(True, led, rest) for led in (True, False) for rest in range(SLICE)]
             others = [(False, led, (gap - spare) % SLICE) for spare in range(1, gap + 1) for led in (True, False)]
-            following = take(longest - len(positions), *(ends + goes_on + others if gap else ends[:1] + goes_on[:SLICE]))
+            following = take(
+                longest - len(positions), *(ends + goes_on + others if gap else ends[:1] + goes_on[:SLICE])
+            )
             if following is None:
                 break
             positions = (*positions[:-1], _letting_in(following.carry), *following.positions)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from qnn2rtl.arithmetic.counters import POSITIONS, Counters
+from qnn2rtl.arithmetic.counters import PLAIN_POSITIONS, SIX_INPUT_POSITIONS, Counters, Prices
 from qnn2rtl.arithmetic.netlist import Chain
 from qnn2rtl.rtl.cells import CellWriter, PortableWriter, XilinxWriter
 from qnn2rtl.rtl.slices import Unit
@@ -26,18 +26,28 @@ class Delays:
 
 @dataclass(frozen=True)
 class Target:
+    """`joins_chains` says that carry logic comes in slices, which short counters should share."""
+
     counters: Counters
     delays: Delays
     writer: type[CellWriter]
+    joins_chains: bool
 
 
-SERIES_7 = Delays(register=0.5, lut=(0.65,) * 7, chain=0.4, position=0.114 / 4)
-"""Cell delays as in the Artix-7 library of Yosys, with about half a nanosecond for each route."""
+_SIX_INPUT_LUTS = Counters(
+    SIX_INPUT_POSITIONS, 5, Prices(adder=1, carry_out=0.25, table=1, bit=0.59, shared_adder=0.85, shared_chain=0.7)
+)
+_FOUR_INPUT_LUTS = Counters(
+    PLAIN_POSITIONS, 3, Prices(adder=2, carry_out=1.5, table=4, bit=1.6, shared_adder=2.4, shared_chain=3)
+)
 
-import os
-_SIX_INPUTS = Counters(POSITIONS, carry_out_cost=float(os.environ.get("BRK", 0.5)), worth=float(os.environ.get("WORTH", 1.55)))
+# Cell delays as in the Artix-7 library of Yosys, with about half a nanosecond for each route.
+_SERIES_7 = Delays(register=0.5, lut=(0.65,) * 7, chain=0.4, position=0.114 / 4)
+# Fitted to nextpnr's results at speed grade 8.
+_ECP5 = Delays(register=0.8, lut=(1.1, 1.1, 1.1, 1.1, 1.1, 1.4, 1.7), chain=0.6, position=0.03)
 
 TARGETS = {
-    "generic": Target(_SIX_INPUTS, SERIES_7, PortableWriter),
-    "xilinx": Target(_SIX_INPUTS, SERIES_7, XilinxWriter),
+    "generic": Target(_SIX_INPUT_LUTS, _SERIES_7, PortableWriter, joins_chains=True),
+    "xilinx": Target(_SIX_INPUT_LUTS, _SERIES_7, XilinxWriter, joins_chains=True),
+    "ecp5": Target(_FOUR_INPUT_LUTS, _ECP5, PortableWriter, joins_chains=False),
 }

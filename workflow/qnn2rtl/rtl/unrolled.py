@@ -63,7 +63,10 @@ def _axis(kernel: Kernel, inputs: list[Entry], outputs: list[Entry]) -> tuple[li
             if side == "input":
                 unused += [f"{name}_tlast", *spare]
             else:
-                padding += [f"assign {name}_tlast = 1'b1;", *(f"assign {bits} = {padded - width}'d0;" for bits in spare)]
+                padding += [
+                    f"assign {name}_tlast = 1'b1;",
+                    *(f"assign {bits} = {padded - width}'d0;" for bits in spare),
+                ]
 
     sources, sinks, stages = [entry["port"] for entry in inputs], [entry["port"] for entry in outputs], kernel.latency
     body = [f"wire offered = {' && '.join(['aresetn', *(f'{name}_tvalid' for name in sources)])};"]
@@ -71,7 +74,9 @@ def _axis(kernel: Kernel, inputs: list[Entry], outputs: list[Entry]) -> tuple[li
     if stages:
         body += [f"reg {vector(stages)} filled;", f"wire done = filled[{stages - 1}];"]
         resets.append(f"filled <= {stages}'d0;")
-        updates.append(f"if (advance) filled <= {f'{{filled{vector(stages - 1)}, offered}}' if stages > 1 else 'offered'};")
+        updates.append(
+            f"if (advance) filled <= {f'{{filled{vector(stages - 1)}, offered}}' if stages > 1 else 'offered'};"
+        )
     else:
         body.append("wire done = offered;")
     if len(sinks) > 1:

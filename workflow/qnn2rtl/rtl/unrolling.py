@@ -107,7 +107,12 @@ class Unroller:
         return _rows(numbers)
 
     def _build(
-        self, nodes: list[lbir.Node], sizes: list[int], settings: list[dict[str, Any]], netlist: Netlist, read: list[Sum]
+        self,
+        nodes: list[lbir.Node],
+        sizes: list[int],
+        settings: list[dict[str, Any]],
+        netlist: Netlist,
+        read: list[Sum],
     ) -> list[Sum]:
         ends = np.cumsum(sizes).tolist()
         leaves = (read[end - size : end] for size, end in zip(sizes, ends, strict=True))
@@ -128,7 +133,8 @@ def fused_nodes(graph: lbir.Graph) -> dict[lbir.Tensor, lbir.Node]:
         node.output: node
         for node in graph.nodes
         if node.output in wanted and uses[node.output] == 1
-        if isinstance(node.op, lbir.Dense | lbir.Conv | lbir.Add | lbir.Multiply) or getattr(node.op, "kind", "") == "sum"
+        if isinstance(node.op, lbir.Dense | lbir.Conv | lbir.Add | lbir.Multiply)
+        or getattr(node.op, "kind", "") == "sum"
     }
 
 
@@ -180,5 +186,4 @@ def _pick(rows: Any, position: int) -> Any:
 
 
 def _encode(width: int, netlist: Netlist, values: list[Sum]) -> list[Sum]:
-    words = [Word.full(Heap(netlist, value).code(width)) for value in values]
-    return [Sum({word: 1}, 0, word.low, word.high) for word in words]
+    return [Sum.of_word(Word.full(Heap(netlist, value).code(width))) for value in values]

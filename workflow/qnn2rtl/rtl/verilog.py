@@ -174,7 +174,9 @@ class KernelWriter:
             f"About {count_luts(module.units)} LUTs in {module.depth} levels, and {stage - first_stage} register stages.",
             1 << 16,
         )
-        self.files[f"rtl/{name}.v"] = module_text(name, header, ports, declarations + _declared("reg", registers) + lines)
+        self.files[f"rtl/{name}.v"] = module_text(
+            name, header, ports, declarations + _declared("reg", registers) + lines
+        )
         return bool(registers)
 
     def _probes(self) -> list[str]:
