@@ -22,7 +22,7 @@ def outputs_of():
 
 @pytest.fixture
 def parse():
-    """Makes a model from ONNX's text form. `qonnx.` stands for qonnx's domain, and `last.` for its channels-last one."""
+    """Makes a model from ONNX's text form, with `qonnx.` and `last.` for qonnx's two domains."""
 
     def model(text, opset=13):
         text = text.replace("qonnx.", "qonnx.custom_op.general.").replace("last.", "qonnx.custom_op.channels_last.")

@@ -14,7 +14,8 @@ from qnn2rtl.frontends.graphs import declared_shape
 from qnn2rtl.options.importing import CleanupOptions
 
 UNTIDY = """
-net (float[N,2] spare, float[N,2] x, float[2] c) => (float[N,2] y, float[N,2] inner) <float[2] c = {1, 2}, float d = {3}> {
+net (float[N,2] spare, float[N,2] x, float[2] c) => (float[N,2] y, float[N,2] inner)
+<float[2] c = {1, 2}, float d = {3}> {
     [last_node] y = Relu (inner)
     dead = Mul (x, d)
     inner = Sub (x, c)
@@ -63,7 +64,8 @@ def test_repeated_names_become_distinct(parse):
 
 def test_a_fixed_batch_becomes_one(parse, random):
     model = parse("""
-    net (float[4,2,4] x) => (float[4,8] y) <int64[2] rows = {8, 4}, int64[2] flat = {4, -1}, float[8] w = {1,2,3,4,5,6,7,8}> {
+    net (float[4,2,4] x) => (float[4,8] y)
+    <int64[2] rows = {8, 4}, int64[2] flat = {4, -1}, float[8] w = {1,2,3,4,5,6,7,8}> {
         split = Reshape (x, rows)
         joined = Reshape (split, flat)
         matrix = Reshape (w, flat)

@@ -7,9 +7,10 @@ import pytest
 from qonnx.core.modelwrapper import ModelWrapper
 from qonnx.core.onnx_exec import execute_onnx
 
-from qnn2rtl.errors import ModelError
+from qnn2rtl.errors import ModelError, VerificationError
 from qnn2rtl.frontends import execution, ties
 from qnn2rtl.frontends.cleanup import clean
+from qnn2rtl.frontends.export_check import check_export
 
 CONSTANTS = "float scale = {0.3}, float zero = {0}, float bits = {4}"
 QUANT = 'qonnx.Quant <signed = 1, narrow = 0, rounding_mode = "ROUND">'
@@ -84,6 +85,22 @@ def test_a_wrong_result_is_not_excused_by_a_value_near_a_step(halves):
     comparison = ties.compare(model, x, [faulty * float(np.float32(0.3))])
     assert comparison.wrong.any()
     np.testing.assert_array_equal(comparison.wrong, ((faulty != codes) & (faulty != rounded))[:, 0])
+
+
+@pytest.mark.parametrize("guided", [True, False])
+def test_an_export_may_differ_from_its_framework_only_at_ties(guided, halves):
+    model, x, _ = halves
+
+    def framework(shift):
+        def forward(arrays):
+            return [np.rint(np.rint(arrays[0] / 0.3).sum(axis=1, keepdims=True) / 2 + shift).astype(np.float32) * 0.3]
+
+        return forward, forward if guided else None
+
+    for shift in (-1e-7, 1e-7):
+        check_export(model, [x], "the framework", *framework(shift))
+    with pytest.raises(VerificationError, match="the export differs from the framework"):
+        check_export(model, [x], "the framework", *framework(-0.6))
 
 
 def test_a_function_that_never_reaches_its_limit(parse):

@@ -26,6 +26,7 @@ def model():
         [keras.Input((4,)), qkeras.QDense(4, kernel_quantizer="ternary"), layers.BatchNormalization()]
     )
     y = qkeras.QActivation("quantized_relu(4,1)")(inner(x) + x)
+    y = qkeras.QActivation("binary_tanh")(layers.Normalization(mean=0.5, variance=2)(y))
     return keras.Model(x, layers.Dense(2, activation="hard_sigmoid")(y))
 
 
@@ -83,6 +84,15 @@ def test_no_module_is_imported(model, tmp_path, monkeypatch):
     with pytest.raises(ModelError, match="needs Dense from own_layers, which is never imported"):
         load(tmp_path / "net.json")
     assert not (tmp_path / "own_layers.py.imported").exists()
+
+
+def test_only_known_functions_are_looked_up(model, tmp_path):
+    config = json.loads(model.to_json())
+    function = {"module": "keras.utils", "class_name": "function", "config": "get_file"}
+    config["config"]["layers"][-1]["config"]["activation"] = function
+    (tmp_path / "net.json").write_text(json.dumps(config))
+    with pytest.raises(ModelError, match="needs get_file, which cannot be exported"):
+        load(tmp_path / "net.json")
 
 
 def test_training_functions_of_the_user_are_not_needed(tmp_path):

@@ -163,5 +163,5 @@ def test_a_layer_that_computes_something_else_fails_the_check():
     model = keras.Sequential([keras.Input((4,)), layer])
     call = layer.call
     layer.call = lambda inputs: call(inputs + 0.05)
-    with pytest.raises(VerificationError, match="differs from Keras by .* no float32 tie explains it"):
+    with pytest.raises(VerificationError, match=r"differs from Keras by .* no float32 tie explains it"):
         load(model)

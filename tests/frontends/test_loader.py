@@ -15,7 +15,8 @@ from qnn2rtl.frontends.graphs import declared_shape
 from qnn2rtl.options.importing import ImportOptions, format_of
 
 DENSE = """
-net (float[1,2] x) => (float[1,2] y) <float[2,2] w = {1, 2, -3, 1}, float one = {1}, float zero = {0}, float bits = {4}> {
+net (float[1,2] x) => (float[1,2] y)
+<float[2,2] w = {1, 2, -3, 1}, float one = {1}, float zero = {0}, float bits = {4}> {
     codes = qonnx.Quant <signed = 1, narrow = 0> (x, one, zero, bits)
     weights = qonnx.Quant <signed = 1, narrow = 0> (w, one, zero, bits)
     y = MatMul (codes, weights)

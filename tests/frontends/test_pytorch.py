@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import torch
 from brevitas import quant
+from brevitas.export import export_onnx_qcdq
 from torch import nn
 
 import qnn2rtl
@@ -59,6 +60,14 @@ BREVITAS = {
         qnn.QuantTanh(bit_width=5),
     ),
     "residual": Residual,
+    "unsigned single bits": lambda: nn.Sequential(first(), qnn.QuantConv2d(2, 2, 3), qnn.QuantReLU(bit_width=1)),
+    "weights rounded up": lambda: nn.Sequential(
+        first(), qnn.QuantConv2d(2, 2, 3, weight_bit_width=3, weight_float_to_int_impl_type="CEIL")
+    ),
+    "bounded accumulators": lambda: nn.Sequential(
+        first(),
+        qnn.QuantConv2d(2, 2, 3, weight_quant=quant.Int8AccumulatorAwareWeightQuant, weight_accumulator_bit_width=10),
+    ),
 }
 
 
@@ -104,6 +113,14 @@ def test_brevitas(name, images):
     expected = getattr(result, "value", result).detach().numpy()
     agreeing = np.isclose(exact, expected, rtol=0, atol=1e-5).reshape(len(images), -1).all(axis=1)
     assert name == "binary" or agreeing.sum() >= 31  # Its sums are often 0, where float32 picks either side.
+
+
+def test_other_exports_before_and_after(images):
+    module, example = BREVITAS["weights rounded up"](), torch.tensor(images)
+    module(example)
+    before = export_onnx_qcdq(module[:1], example, dynamo=False)
+    assert [node.op_type for node in load(module, samples=images).graph.node] == ["Quant", "Quant", "Conv"]
+    assert export_onnx_qcdq(module[:1], example, dynamo=False) == before
 
 
 def test_a_module_needs_a_shape():
@@ -155,6 +172,16 @@ def test_file(name, images, tmp_path, outputs_of):
     expected = np.hstack([y.detach().flatten(1) for y in module(*map(torch.tensor, inputs))])
     np.testing.assert_allclose(outputs_of(exported, inputs), expected, rtol=1e-5, atol=1e-5)
     assert len(qnn2rtl.load(exported, calibration=inputs).predict(*inputs)) == 2
+
+
+def test_fake_quantization_in_torchscript(images, tmp_path):
+    class Faked(nn.Module):
+        def forward(self, x):
+            return torch.fake_quantize_per_tensor_affine(x, 0.02, 3, -128, 127).amax(1)
+
+    torch.jit.save(torch.jit.script(Faked()), tmp_path / "net.zip")
+    got = qnn2rtl.load(tmp_path / "net.zip", samples=images).predict(images)
+    np.testing.assert_array_equal(np.rint(got / 0.02), np.rint(Faked()(torch.tensor(images)).numpy() / 0.02))
 
 
 @pytest.mark.parametrize("zipped", [True, False])

@@ -60,6 +60,12 @@ def dense(text, random):
     return model
 
 
+@pytest.mark.parametrize("text", ["quantized_bits(4,1)", "quantized_relu(3,1)", "binary", "ternary(threshold=0.5)"])
+def test_a_first_quantizer_types_the_input(text):
+    model = activation(text)
+    np.testing.assert_array_equal(qnn2rtl.load(model).predict(EVERY_CODE), np.rint(model(EVERY_CODE) * 64) / 64)
+
+
 def test_every_quantizer_has_a_case():
     tried = {text.partition("(")[0] for text in ACTIVATIONS + REFUSED_ACTIVATIONS}
     assert tried >= set(quantizer_registry._QUANTIZERS_REGISTRY._container)

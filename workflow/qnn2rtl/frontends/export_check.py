@@ -4,13 +4,14 @@ Both compute in float32, in different orders, so a value on a step may fall eith
 again, and wherever a value is that close to a step it takes the side that the framework took.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
 
-from qnn2rtl.errors import VerificationError
+from qnn2rtl.errors import ModelError, VerificationError
 from qnn2rtl.frontends.execution import Runner, Tensors
 from qnn2rtl.frontends.graphs import reads
 from qnn2rtl.frontends.kernels import Array
@@ -20,6 +21,7 @@ from qnn2rtl.samples import for_inputs
 Forward = Callable[[list[Array]], Sequence[Array]]
 
 ROUNDING = 2.0**-16  # of a tensor's largest value: what two orders of a long float32 sum can differ by
+MAX_INPUT_ELEMENTS = 2**25  # a 4K colour image fits
 SEEDED_SAMPLES = 32
 SEEDED_ELEMENTS = 2**18  # A large input gets fewer samples.
 # These stand between a step and the end of the activation that it belongs to.
@@ -30,6 +32,9 @@ BOUNDED = ("Softmax", "Sigmoid", "Tanh", "HardSigmoid")
 
 def check_samples(shapes: Mapping[str, Sequence[int]], samples: Any) -> list[Array]:
     """The user's samples for inputs of these shapes (batch first), or else seeded ones of several magnitudes."""
+    for name, shape in shapes.items():
+        if math.prod(shape) > MAX_INPUT_ELEMENTS:
+            raise ModelError(f"input {name!r} has {math.prod(shape):,} elements; the limit is {MAX_INPUT_ELEMENTS:,}")
     if samples is not None:
         arrays = for_inputs(samples, {name: shape[1:] for name, shape in shapes.items()})
         return [array.astype(np.float32) for array in arrays]

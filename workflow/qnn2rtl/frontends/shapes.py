@@ -1,14 +1,24 @@
 """Records the shape of every tensor, without running the model."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import onnx
 from onnx import helper
 
-from qnn2rtl.frontends.graphs import CHANNELS_LAST, STANDARD_DOMAINS, copy_of, declared_shape, refill, standard_opset
+from qnn2rtl.frontends.graphs import (
+    CHANNELS_LAST,
+    STANDARD_DOMAINS,
+    data_inputs,
+    declared_shape,
+    refill,
+    standard_opset,
+)
+from qnn2rtl.frontends.refusals import refusing
 
 SAME_SHAPE = ("Quant", "IntQuant", "BipolarQuant", "FloatQuant", "Trunc", "MultiThreshold")
+MOST_SHAPE_ELEMENTS = 1024
 FAULTS = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError)
 
 
@@ -30,15 +40,8 @@ def channels_last_orders(rank: int) -> tuple[list[int], list[int]]:
 
 def infer_shapes(model: onnx.ModelProto) -> None:
     """Record each shape that can be inferred. Those behind an unknown or faulty operator stay as declared."""
-    plain = copy_of(model)
-    forget_shapes(plain.graph)
-    ranks = {value.name: len(declared_shape(value) or ()) for value in (*model.graph.input, *model.graph.value_info)}
-    refill(plain.graph.node, [standard for node in model.graph.node for standard in _stand_ins(node, ranks)])
-    declared_domains = {opset.domain for opset in plain.opset_import}
-    for domain in sorted({node.domain for node in plain.graph.node} - declared_domains):
-        plain.opset_import.append(helper.make_opsetid(domain, 1))
-    # Before version 4, onnx looks only at the initializers that are also inputs.
-    plain.ir_version = max(plain.ir_version, 4)
+    with refusing("its shapes cannot be inferred", "export the model again"):
+        plain = _standard_outline(model)
     if any(node.op_type == "Shape" for node in plain.graph.node) and standard_opset(plain) < 14:
         with suppress(RuntimeError, onnx.version_converter.ConvertError, *FAULTS):
             plain = onnx.version_converter.convert_version(plain, 14)  # Older Reshapes ignore computed shapes.
@@ -55,6 +58,20 @@ def infer_shapes(model: onnx.ModelProto) -> None:
         if value.name in known:
             value.type.CopyFrom(known.pop(value.name).type)
     refill(model.graph.value_info, [known[name] for node in model.graph.node for name in node.output if name in known])
+
+
+def _standard_outline(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The model as onnx's own inference can read it: standard operators, and no data but what may be a shape."""
+    graph = model.graph
+    ranks = {value.name: len(declared_shape(value) or ()) for value in (*graph.input, *graph.value_info)}
+    nodes = [standard for node in graph.node for standard in _stand_ins(node, ranks)]
+    small = [tensor for tensor in graph.initializer if math.prod(tensor.dims) <= MOST_SHAPE_ELEMENTS]
+    stored = [helper.make_tensor_value_info(x.name, x.data_type, x.dims) for x in graph.initializer]
+    outline = helper.make_graph(nodes, "outline", [*data_inputs(graph), *stored], graph.output, small)
+    forget_shapes(outline)
+    versions = dict.fromkeys((node.domain for node in nodes), 1) | {x.domain: x.version for x in model.opset_import}
+    opsets = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
+    return helper.make_model(outline, opset_imports=opsets)
 
 
 def _stand_ins(node: onnx.NodeProto, ranks: dict[str, int]) -> Iterator[onnx.NodeProto]:

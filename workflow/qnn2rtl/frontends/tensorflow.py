@@ -35,6 +35,7 @@ def convert(path: Path, input_shape: Sequence[Any], samples: Any) -> onnx.ModelP
             frozen = _freeze(path if path.is_dir() else path.parent) if is_saved_model else _read_frozen(path)
             declared = {name: _declared_shape(frozen.graph, tensor) for name, tensor in frozen.inputs.items()}
         shapes = resolve_shapes(declared, input_shape)
+        inputs = check_samples(shapes, samples)
         batch = next((shape[0] for shape in declared.values() if shape), None)
         with refusing("tf2onnx cannot convert it", "try the Keras model or a .tflite file"):
             frozen = _inlined(frozen, shapes, batch)
@@ -54,7 +55,7 @@ def convert(path: Path, input_shape: Sequence[Any], samples: Any) -> onnx.ModelP
 
         inner = _quantized_activations(whole.graph, placeholders.values())
         forward = running(list(frozen.outputs.values()))
-        check_export(model, check_samples(shapes, samples), "TensorFlow", forward, running(inner) if inner else None)
+        check_export(model, inputs, "TensorFlow", forward, running(inner) if inner else None)
     return model
 
 
@@ -88,7 +89,8 @@ def _read_frozen(path: Path) -> Frozen:
 
 
 def _quantized_activations(graph: Any, inputs: Any) -> list[str]:
-    varying, pending = set(), list(inputs)
+    varying: set[Any] = set()
+    pending = list(inputs)
     while pending:
         for reader in set(pending.pop().consumers()) - varying:
             varying.add(reader)

@@ -106,8 +106,8 @@ def _relu(builder: Builder, quantizer: Any, x: Tensor) -> Tensor:
         top = step * count
         fraction = _rounded(builder, _inner_sigmoid(builder, affine(builder, x, 1 / top)), 1 / count, 0, count)
         x = affine(builder, fraction, 2 * top, -top)
-    else:
-        x = builder.apply("LeakyRelu", x, alpha=float(slope)) if slope else builder.apply("Relu", x)
+    elif slope:  # With none, the unsigned Quant is the ReLU.
+        x = builder.apply("LeakyRelu", x, alpha=float(slope))
     return _rounded(builder, x, step, int(low), int(high))
 
 

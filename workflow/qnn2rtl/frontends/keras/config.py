@@ -1,6 +1,6 @@
 """Makes the stored description of a Keras 2 or 3 model safe for Keras 3 to build, with its meaning kept."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from qnn2rtl.errors import ModelError
@@ -10,6 +10,10 @@ Config = dict[str, Any]
 MODELS = ("Sequential", "Functional", "Model")
 PRUNING = "PruneLowMagnitude"
 CODE = ("Lambda", "__lambda__", "TorchModuleWrapper", "TFSMLayer", "JaxLayer", "FlaxLayer")
+STRUCTURE = (
+    *(*MODELS, "InputLayer", "DTypePolicy", "FloatDTypePolicy", "Policy"),
+    *("__keras_tensor__", "__tuple__", "__numpy__", "__tensor__", "TensorShape"),
+)
 # These matter only to training, and may name the user's own functions.
 TRAINING_ONLY = ("_initializer", "_regularizer", "_constraint")
 # Keras 2 stored a `groups` of 1 for these, which Keras 3 does not take.
@@ -27,29 +31,30 @@ ARITHMETIC = {
 }
 
 
-def check_no_code(config: Any, layer: str = "") -> None:
-    """Refuse whatever would import or run the author's Python."""
-    if isinstance(config, list):
-        for item in config:
-            check_no_code(item, layer)
-    elif isinstance(config, dict):
+def check_contents(config: Config, known: Container[str]) -> None:
+    """Refuse any class or function that is not `known`, before Keras can import or call it."""
+    refusals: dict[str, str] = {}
+    for kind, module, layer in _objects(config, ""):
+        if kind in CODE:
+            refusals.setdefault(layer, f"is a {kind}, which holds code that is never run")
+        elif module and module.partition(".")[0] not in ("keras", "qkeras", "builtins"):
+            refusals.setdefault(layer, f"needs {kind} from {module}, which is never imported")
+        elif kind not in known and kind not in STRUCTURE:
+            refusals.setdefault(layer, f"needs {kind}, which cannot be exported")
+    if refusals:
+        lines = [f"layer {layer!r} {cause}" for layer, cause in refusals.items()]
+        raise ModelError("\n".join(lines) + "; use the layers that docs/models.md lists")
+
+
+def _objects(config: Any, layer: str) -> Iterator[tuple[str, str | None, str]]:
+    """Each class or function that the config names, with its module and the layer that it is in."""
+    if isinstance(config, dict) and "class_name" in config:
         inner = config.get("config")
         layer = inner.get("name", layer) if isinstance(inner, dict) else layer
-        kind, module = config.get("class_name"), config.get("module")
-        if kind in CODE:
-            raise ModelError(f"layer {layer!r} is a {kind}, which holds code that is never run; use standard layers")
-        if kind and module and module.partition(".")[0] not in ("keras", "qkeras", "builtins"):
-            raise ModelError(
-                f"layer {layer!r} needs {kind} from {module}, which is never imported; use standard layers"
-            )
-        for item in config.values():
-            check_no_code(item, layer)
-
-
-def layers_of(model: Config) -> Iterator[Config]:
-    """Every layer, those of nested models included."""
-    for layer in model["config"]["layers"]:
-        yield from layers_of(layer) if layer["class_name"] in MODELS else [layer]
+        yield str(inner if config["class_name"] == "function" else config["class_name"]), config.get("module"), layer
+    if isinstance(config, list | dict):
+        for item in config.values() if isinstance(config, dict) else config:
+            yield from _objects(item, layer)
 
 
 def modernized(stored: Config, is_keras2: bool) -> Config:
@@ -98,6 +103,10 @@ def _modernize_layer(layer: Config, is_keras2: bool) -> None:
     settings = layer["config"] = {
         key: value for key, value in layer["config"].items() if not key.endswith(TRAINING_ONLY)
     }
+    function: Any = settings.get("activation")
+    stored_as = (function.get("module"), function["class_name"]) if isinstance(function, dict) else None
+    if kind.startswith("Q") and stored_as == ("qkeras.quantizers", "function"):
+        settings["activation"] = function["config"]  # QKeras finds its own functions only by their bare names.
     if not is_keras2:
         if kind in OPERATIONS and "trainable" not in settings:  # An .h5 file does not tell x + y from the layer Add.
             layer.setdefault("module", OPERATIONS_MODULE)

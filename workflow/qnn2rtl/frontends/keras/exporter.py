@@ -30,6 +30,8 @@ def export(model: Any, input_shape: Sequence[Any], samples: Any) -> onnx.ModelPr
         )
     declared = {tensor._keras_history.operation.name: tensor.shape for tensor in model.inputs}
     shapes = resolve_shapes(declared, input_shape)
+    pairs = zip(check_samples(shapes, samples), model.inputs, strict=True)
+    inputs = [values.astype(tensor.dtype).astype(np.float32) for values, tensor in pairs]
     builder = Builder(shapes)
     refusals: list[str] = []
     with quiet():
@@ -38,8 +40,6 @@ def export(model: Any, input_shape: Sequence[Any], samples: Any) -> onnx.ModelPr
             raise ModelError("\n".join(refusals))
         names = [tensor._keras_history.operation.name for tensor in model.outputs]
         exported = builder.finish(model.name, list(zip(names, results, strict=True)))
-        pairs = zip(check_samples(shapes, samples), model.inputs, strict=True)
-        inputs = [values.astype(tensor.dtype).astype(np.float32) for values, tensor in pairs]
         check_export(exported, inputs, "Keras", partial(_forward, model), partial(_activations, model))
     return exported
 

@@ -7,10 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import keras
+from keras.src.legacy.saving import legacy_h5_format as legacy
+from qkeras.utils import _add_supported_quantized_objects
 
 from qnn2rtl.errors import ModelError, OptionError
 from qnn2rtl.files import PathLike
 from qnn2rtl.frontends.keras import config as configs
+from qnn2rtl.frontends.keras.activations import FUNCTIONS, keras2_hard_sigmoid
+from qnn2rtl.frontends.keras.layers import LAYERS
 from qnn2rtl.frontends.refusals import quiet, refusing
 
 WEIGHTS_BESIDE = ("{}_weights.h5", "{}.weights.h5", "{}.h5", "{}_weights.hdf5", "{}.hdf5")
@@ -25,7 +30,7 @@ def read(path: Path, weights: PathLike | None) -> Any:
                 f"it is the subclass {config['class_name']}, whose code is not in the file; export a SavedModel"
             )
         config = configs.modernized(config, is_keras2=not version.startswith("3"))
-        configs.check_no_code(config)
+        configs.check_contents(config, _exportable_names())
     weights = Path(weights or (path if has_weights else _weights_beside(path)))
     if not weights.is_file():
         raise OptionError(f"there is no file of weights {weights}; check --weights")
@@ -59,23 +64,22 @@ def _weights_beside(path: Path) -> Path:
     return found[0]
 
 
+def _custom_objects() -> dict[str, Any]:
+    objects = {"keras2_hard_sigmoid": keras2_hard_sigmoid}
+    _add_supported_quantized_objects(objects)
+    return objects
+
+
+def _exportable_names() -> set[str]:
+    """Quantizers that cannot be exported are among these: the exporter has more to say about them."""
+    return {*LAYERS, *_custom_objects(), *(name.partition(".")[2] for name in FUNCTIONS)}
+
+
 def _build(config: configs.Config) -> Any:
-    import keras
-    from qkeras.utils import _add_supported_quantized_objects
-
-    from qnn2rtl.frontends.keras.activations import keras2_hard_sigmoid
-    from qnn2rtl.frontends.keras.layers import LAYERS
-
-    unknown = [layer for layer in configs.layers_of(config) if layer["class_name"] not in (*LAYERS, "InputLayer")]
-    if unknown:
-        listed = ", ".join(f"{layer['class_name']} {layer['config'].get('name')!r}" for layer in unknown)
-        raise ModelError(f"these layers cannot be exported: {listed}; use those that docs/models.md lists")
-    known: dict[str, Any] = {"keras2_hard_sigmoid": keras2_hard_sigmoid}
-    _add_supported_quantized_objects(known)
     kind = keras.Sequential if config["class_name"] == "Sequential" else keras.Model
     with (
         refusing("Keras cannot build it", "load it in Keras 3 and save it again"),
-        keras.saving.custom_object_scope(known),
+        keras.saving.custom_object_scope(_custom_objects()),
     ):
         model = kind.from_config(config["config"])
         if not model.built and config.get("build_config"):
@@ -84,8 +88,6 @@ def _build(config: configs.Config) -> Any:
 
 
 def _load_weights(model: Any, path: Path) -> None:
-    from keras.src.legacy.saving import legacy_h5_format as legacy
-
     if not h5py.is_hdf5(path):
         with zipfile.ZipFile(path) as archive, archive.open("model.weights.h5") as stream:
             _load_by_structure(model, stream)
@@ -108,8 +110,6 @@ def _load_by_structure(model: Any, source: Any) -> None:
 
 def _load_in_order(model: Any, group: Any) -> None:
     """The older format. Keras's own reader cannot skip what a pruning wrapper adds."""
-    from keras.src.legacy.saving import legacy_h5_format as legacy
-
     stored = []
     for name in legacy.load_attributes_from_hdf5_group(group, "layer_names"):
         part = legacy.safe_get_h5_group(group, name)

@@ -59,7 +59,7 @@ def _widened(builder: Builder, x: Tensor, rank: int) -> Tensor:
 def _merge(operator: str, builder: Builder, layer: Any, operands: list[Any], shape: Shape) -> Tensor:
     operands = _alike(builder, operands, shape)
     like = next(x for x in operands if isinstance(x, Tensor))
-    names = [x.name if isinstance(x, Tensor) else like.aligned(array(x)) for x in operands]
+    names: list[Any] = [x.name if isinstance(x, Tensor) else like.aligned(array(x)) for x in operands]
     return replace(like, name=functools.reduce(lambda left, right: builder.node(operator, left, right), names))
 
 

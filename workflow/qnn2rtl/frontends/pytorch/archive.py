@@ -32,7 +32,7 @@ def vetted(path: Path) -> io.BytesIO:
     with zipfile.ZipFile(path) as source, zipfile.ZipFile(copy, "w") as target:
         members = {name.partition("/")[2]: name for name in source.namelist()}
         if GRAPH not in members:
-            raise ModelError("it holds no exported program; save it with torch.export.save, from PyTorch 2.9 or later")
+            raise ModelError("it holds no exported program; save it with torch.export.save, from a current PyTorch")
         for name, member in members.items():
             if name == GRAPH or name in TABLES:
                 target.writestr(f"model/{name}", json.dumps(_vet(json.loads(source.read(member)))))

@@ -3,63 +3,55 @@
 import inspect
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import onnx
 import torch
 
-from qnn2rtl.errors import ModelError
 from qnn2rtl.frontends.export_check import check_export, check_samples, in_batches
 from qnn2rtl.frontends.graphs import data_inputs, unused_name
 from qnn2rtl.frontends.input_shapes import parse_shapes, resolve_shapes
 from qnn2rtl.frontends.kernels import Array
+from qnn2rtl.frontends.pytorch.tensors import OPSET, flat_tensors
 from qnn2rtl.frontends.refusals import quiet, refusing
-
-OPSET = 20
 
 
 def export(module: Any, input_shape: Sequence[Any], samples: Any) -> onnx.ModelProto:
     names = _input_names(module, len(parse_shapes(input_shape)))
     shapes = resolve_shapes(dict.fromkeys(names), input_shape or _shapes_of(samples))
     inputs = check_samples(shapes, samples)
-    is_brevitas = any(type(part).__module__.startswith("brevitas.") for part in module.modules())
+    forward = partial(_forward, module)
+    framework, exporter, inner = "PyTorch", _export_plain, None
+    if any(type(part).__module__.startswith("brevitas.") for part in module.modules()):
+        with quiet():
+            from qnn2rtl.frontends.pytorch import brevitas
+
+        framework, exporter, inner = "Brevitas", brevitas.export, partial(brevitas.activations, module, forward)
+    first = [array[:1] for array in inputs]
     with _evaluating(module):
         with refusing("it cannot be run", "check --input-shape"):
-            count = len(_forward(module, [array[:1] for array in inputs]))
+            count = len(forward(first))
         outputs = [unused_name("output" if count == 1 else f"output_{index}", names) for index in range(count)]
-        example = _tensors(module, [array[:1] for array in inputs])
-        with refusing("PyTorch cannot export it", "replace the operator with one that ONNX has"):
-            exporter = _export_brevitas if is_brevitas else _export_plain
-            model = exporter(module, example, input_names=names, output_names=outputs, opset_version=OPSET)
+        with refusing(f"{framework} cannot export it", "replace the operator with one that ONNX has"):
+            model = exporter(
+                module, _tensors(module, first), input_names=names, output_names=outputs, opset_version=OPSET
+            )
         for node in model.graph.node:
             node.name = node.name.lstrip("/").replace("/export_handler", "")
         _restore_unused_inputs(model, shapes)
         batch = _batch_size(module, inputs)
-        inner = in_batches(partial(_activations, module), batch) if is_brevitas else None
-        forward = in_batches(partial(_forward, module), batch)
-        check_export(model, inputs, "Brevitas" if is_brevitas else "PyTorch", forward, inner)
+        check_export(model, inputs, framework, in_batches(forward, batch), inner and in_batches(inner, batch))
     return model
-
-
-def flat_tensors(result: Any) -> list[torch.Tensor]:
-    """The tensors in what a module returns, with Brevitas's QuantTensors as their values."""
-    if isinstance(result, tuple) and hasattr(result, "bit_width"):
-        return [result.value]  # type: ignore[attr-defined]
-    if isinstance(result, torch.Tensor):
-        return [result]
-    if isinstance(result, Mapping | list | tuple):
-        parts = result.values() if isinstance(result, Mapping) else result
-        return [tensor for part in parts for tensor in flat_tensors(part)]
-    raise ModelError(f"the module returns a {type(result).__name__}; it must return tensors")
 
 
 def _input_names(module: Any, given: int) -> list[str]:
     if isinstance(module, torch.jit.ScriptModule):
+        scripted: Any = module
         with refusing("it has no forward method", "save a module that has one"):
             return [
-                argument.name for argument in module.forward.schema.arguments[1:] if not argument.has_default_value()
+                argument.name for argument in scripted.forward.schema.arguments[1:] if not argument.has_default_value()
             ]
     parameters = inspect.signature(module.forward).parameters.values()
     if any(parameter.kind is parameter.VAR_POSITIONAL for parameter in parameters):
@@ -85,8 +77,8 @@ def _evaluating(module: Any) -> Iterator[None]:
         with torch.no_grad(), quiet():
             yield
     finally:
-        for part in module.modules():  # Brevitas's export has added some.
-            part.training = modes.get(part, modes[module])
+        for part, training in modes.items():
+            part.training = training
 
 
 def _tensors(module: Any, arrays: Sequence[Array]) -> tuple[torch.Tensor, ...]:
@@ -104,32 +96,6 @@ def _batch_size(module: Any, inputs: list[Array]) -> int | None:
         if all(result.shape[:1] == (2,) for result in _forward(module, [array[[0, 0]] for array in inputs])):
             return None
     return 1
-
-
-def _activations(module: Any, arrays: list[Array]) -> list[Array]:
-    from brevitas.proxy.runtime_quant import ActQuantProxyFromInjectorBase, TruncQuantProxyFromInjector
-
-    seen: list[Array] = []
-
-    def record(_part: Any, _inputs: Any, result: Any) -> None:
-        seen.append(flat_tensors(result)[0].cpu().numpy().copy())  # A later layer may work in place.
-
-    with ExitStack() as hooks:
-        for part in module.modules():
-            if isinstance(part, ActQuantProxyFromInjectorBase | TruncQuantProxyFromInjector) and part.is_quant_enabled:
-                hooks.enter_context(part.register_forward_hook(record))
-        _forward(module, arrays)
-    return seen
-
-
-def _export_brevitas(module: Any, example: tuple[torch.Tensor, ...], **settings: Any) -> onnx.ModelProto:
-    from brevitas.export.onnx.qonnx.manager import QONNXManager
-
-    try:
-        with module.register_forward_hook(lambda _module, _inputs, result: tuple(flat_tensors(result))):
-            return QONNXManager.export(module, example, dynamo=False, **settings)
-    finally:
-        QONNXManager.set_export_mode(module, enabled=False)
 
 
 def _export_plain(module: Any, example: tuple[torch.Tensor, ...], **settings: Any) -> onnx.ModelProto:
