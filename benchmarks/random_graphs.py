@@ -20,7 +20,7 @@ from support.differential import check_interpreter, check_verilog, draw_hardware
 from support.random_graphs import Case, random_case  # noqa: E402
 
 
-def verdict(case: Case, through_verilog: bool) -> tuple[str, str]:
+def verdict(case: Case, through_verilog: bool, streamed: float) -> tuple[str, str]:
     """How far a case got, and what stopped it."""
     stage = "lowering"
     try:
@@ -28,7 +28,7 @@ def verdict(case: Case, through_verilog: bool) -> tuple[str, str]:
         stage = "interpreter"
         check_interpreter(case, graph)
         if through_verilog:
-            options = draw_hardware(case.seed, graph)
+            options = draw_hardware(case.seed, graph, streamed)
             stage = f"Verilog ({options.target}, {options.interface}, interval {options.interval})"
             check_verilog(case, graph, options)
     except VerificationError as error:
@@ -48,6 +48,7 @@ def main() -> int:
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--seeds", type=int, nargs="+", help="these seeds alone")
     parser.add_argument("--verilog", type=int, default=300, help="how many of the graphs go through Verilog too")
+    parser.add_argument("--streamed", type=float, default=0.6, help="the share of those with an interval over 1")
     parser.add_argument("--save", type=Path, help="a folder for the models")
     arguments = parser.parse_args()
     tally, simulated, start = Counter[str](), 0, time.perf_counter()
@@ -56,7 +57,7 @@ def main() -> int:
         if arguments.save:
             arguments.save.mkdir(parents=True, exist_ok=True)
             onnx.save(case.model, arguments.save / f"random_{seed}.onnx")
-        outcome, reason = verdict(case, simulated < arguments.verilog)
+        outcome, reason = verdict(case, simulated < arguments.verilog, arguments.streamed)
         simulated += outcome.endswith("too") or reason.startswith("Verilog")
         tally[outcome] += 1
         if reason:

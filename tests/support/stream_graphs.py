@@ -12,6 +12,10 @@ def ints(value, rank=0):
     return array.reshape((1,) * (rank - array.ndim) + array.shape)
 
 
+def same_window(axes, kernel):
+    return lbir.Window(*((value,) * axes for value in (kernel, 1, 1, kernel // 2, (kernel - 1) // 2)))
+
+
 class Drawing:
     def __init__(self, seed):
         self.rng, self.builder = np.random.default_rng(seed), lbir.GraphBuilder(f"drawn_{seed}")
@@ -89,8 +93,7 @@ class Drawing:
 
     def skip(self, x):
         axes, rank = len(x.shape) - 1, len(x.shape)
-        kernel = self.pick(1, 3, 3, 5) if axes < 3 else 2
-        window = lbir.Window(*((value,) * axes for value in (kernel, 1, 1, kernel // 2, (kernel - 1) // 2)))
+        window = same_window(axes, self.pick(1, 3, 3, 5) if axes < 3 else 2)
         ends = self.pick(1, -1)
         pair = (x, self.conv(x, window, x.shape[-1]))[::ends]
         op = self.pick(lbir.Add((ints(1, rank), ints(-2, rank)), ints(1, rank)), lbir.Multiply(), None, None)

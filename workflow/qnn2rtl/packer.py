@@ -43,7 +43,12 @@ class Port:
             raise ValueError(f"input {self.name!r} got NaN or infinity")
         if (low, high, self.entry["rounding"]) == (0, 1, "HALF_UP"):  # The midpoint keeps the signs of tiny values.
             return ((values - (self.offset + self.scale / 2)) * np.sign(self.scale) >= 0).astype(np.int64)
-        return np.clip(_round((values - self.offset) / self.scale, self.entry["rounding"]), low, high).astype(np.int64)
+        steps = (values - self.offset) / self.scale
+        if any((np.frexp(part)[0] * 2.0**45 % 1).any() for part in (self.scale, self.offset)):
+            # A scale such as 1/255 was rounded to float64, which moves ties a little off their steps.
+            nearest, error = np.rint(2 * steps) / 2, (np.abs(steps) + np.abs(self.offset / self.scale)) * 2.0**-50
+            steps = np.where(np.abs(steps - nearest) <= error, nearest, steps)
+        return np.clip(_round(steps, self.entry["rounding"]), low, high).astype(np.int64)
 
     def decode(self, codes: Any) -> np.ndarray:
         """Codes to real values. If the manifest names a function in `then`, it is still to be applied."""

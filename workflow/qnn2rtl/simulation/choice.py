@@ -5,28 +5,33 @@ from pathlib import Path
 
 from qnn2rtl.rtl.design import Design
 from qnn2rtl.simulation import cache
+from qnn2rtl.simulation.bench import TOP, WAVEFORM
 from qnn2rtl.simulation.runs import Run
-from qnn2rtl.simulation.simulators import Icarus, Simulator, Verilator
+from qnn2rtl.simulation.simulators import Icarus, Simulator
+from qnn2rtl.simulation.verilator import Verilator
 from qnn2rtl.tools import has_tool
+
+SIMULATORS = ("icarus", "verilator")
 
 
 def choose(
-    design: Design,
-    runs: Sequence[Run],
-    name: str | None,
-    work: Path,
-    top: str,
-    sources: Mapping[str, str],
-    waveform: str | None,
+    design: Design, runs: Sequence[Run], name: str | None, work: Path, sources: Mapping[str, str], waves: bool
 ) -> Simulator:
-    """The simulator called `name`; else the quicker by a rough estimate, of those that are installed."""
-    size = sum(len(design.files[source]) for source in design.manifest["sources"])
-    cycles = sum(run.expected_cycles(design.manifest) for run in runs)
-    icarus = Icarus(work, top, sources, waveform=waveform)
-    verilator = Verilator(work, top, sources, waveform=waveform, long_run=cycles > 20_000)
+    """The simulator called `name`; else the quicker of those that are installed, by rough rates in CPU seconds."""
+    manifest = design.manifest
+    xilinx = manifest["target"] == "xilinx"
+    icarus, verilator = (
+        kind(work, TOP, sources, waveform=WAVEFORM if waves else None, xilinx=xilinx) for kind in (Icarus, Verilator)
+    )
     if name is not None:
-        return {"icarus": icarus, "verilator": verilator}[name]
-    if not (has_tool("verilator") and has_tool("iverilog")):
-        return verilator if has_tool("verilator") else icarus
-    building = 6 + 1e-5 * size + 15 * (not cache.holds(verilator.runtime_key("verilated")))
-    return icarus if cycles * (4e-5 + 1e-8 * size) < building else verilator
+        return icarus if name == "icarus" else verilator
+    if not (has_tool("verilator") and has_tool("make") and has_tool("iverilog")):
+        return verilator if has_tool("verilator") and has_tool("make") else icarus
+    if cache.holds(verilator.key):
+        return verilator
+    luts = manifest.get("estimate", {}).get("luts") or sum(len(design.files[n]) for n in manifest["sources"]) / 50
+    # Icarus spends its time on bits that change, so a cycle of waiting costs it little.
+    busy = sum(run.samples for run in runs) * manifest["interval_cycles"]
+    playing = busy * (5e-5 + luts * (4e-5 if xilinx else 8e-6)) + luts * (1.4e-3 if xilinx else 4e-4)
+    building = 4 + luts * (2.6e-3 if xilinx else 1.8e-3) + 20 * (not cache.holds(verilator.runtime_key()))
+    return icarus if playing < building else verilator

@@ -14,11 +14,10 @@ from qnn2rtl.files import replacing
 from qnn2rtl.lbir.arrays import Ints
 from qnn2rtl.progress import progress
 from qnn2rtl.rtl.design import Design
-from qnn2rtl.simulation.bench import TOP, WAVEFORM, Bench
+from qnn2rtl.simulation.bench import WAVEFORM, Bench
 from qnn2rtl.simulation.choice import choose
 from qnn2rtl.simulation.runs import Run
 from qnn2rtl.simulation.streams import Stream
-from qnn2rtl.tools import find_tool
 
 STAMP_BYTES = 5
 PERCENT = 100
@@ -86,10 +85,10 @@ def play(
     waveform: Path | None = None,
 ) -> Session:
     """Each run starts again at the first of `codes`, and goes round if it needs more."""
-    sources = bench.files() | {name: design.files[name] for name in design.manifest["sources"]} | _primitives(design)
+    sources = bench.files() | {name: design.files[name] for name in design.manifest["sources"]}
     with tempfile.TemporaryDirectory(prefix="qnn2rtl-") as scratch:
         work = Path(scratch)
-        program = choose(design, runs, simulator, work, TOP, sources, WAVEFORM if waveform else None)
+        program = choose(design, runs, simulator, work, sources, waveform is not None)
         program.build()
         for name, text in design.files.items():
             if name.startswith("rtl/") and name not in sources:
@@ -114,16 +113,6 @@ def play(
         if not (work / "report.json").exists():
             raise ToolError(f"cocotb failed under {program.name}: {failure}")
         return Session(program.name, _outcomes(work, bench, runs), failure)
-
-
-def _primitives(design: Design) -> dict[str, str]:
-    """Yosys's models of the vendor's cells."""
-    if design.manifest["target"] != "xilinx":
-        return {}
-    models = find_tool("yosys").resolve().parents[1] / "share/yosys/xilinx/cells_sim.v"
-    if not models.is_file():
-        raise ToolError(f"{models} is missing, and holds the models of Xilinx's cells; install conda-forge's yosys")
-    return {models.name: models.read_text("utf-8")}
 
 
 def _percents(lines: Iterator[str], cycles: int) -> Iterator[int]:

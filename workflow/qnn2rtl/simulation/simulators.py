@@ -1,4 +1,4 @@
-"""Building Verilog for Icarus or Verilator, and running cocotb tests on the build.
+"""Building Verilog for a simulator, and running cocotb tests on the build.
 
 cocotb's own runner opens every signal to Python, which stops Verilator from optimizing, and cannot build in a
 folder with a space in its name. Hence these few commands, all with paths relative to the working folder.
@@ -9,9 +9,10 @@ import subprocess
 import sys
 import xml.etree.ElementTree as ElementTree
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache as memoized
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -21,7 +22,7 @@ from qnn2rtl.tools import complaint, find_tool, identity, run_tool
 
 
 @memoized
-def _cocotb() -> Any:
+def cocotb_config() -> Any:
     try:
         import cocotb_tools.config
         import cocotbext  # noqa: F401
@@ -38,7 +39,14 @@ def _python_libraries() -> str:
     python = os.environ.get("LIBPYTHON_LOC") or find_libpython.find_libpython()
     if python is None:
         raise ToolError("cocotb needs Python's shared library; install libpython, or use conda-forge's Python")
-    return f"{python};{_cocotb().pygpi_entry_point()}"
+    return f"{python};{cocotb_config().pygpi_entry_point()}"
+
+
+def yosys_cell_models() -> Path:
+    models = find_tool("yosys").resolve().parents[1] / "share/yosys/xilinx/cells_sim.v"
+    if not models.is_file():
+        raise ToolError(f"{models} is missing, and holds the models of Xilinx's cells; install conda-forge's yosys")
+    return models
 
 
 @dataclass
@@ -50,23 +58,29 @@ class Simulator(ABC):
     sources: Mapping[str, str]
     parameters: Mapping[str, Any] = field(default_factory=dict)
     waveform: str | None = None
-    long_run: bool = True
+    xilinx: bool = False
+    """Whether the sources need models of 7-series cells."""
 
     name: ClassVar[str]
     tool: ClassVar[str]
 
-    @property
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """All that is compiled."""
+        return dict(self.sources) | ({"cells.v": self._cell_models()} if self.xilinx else {})
+
+    @cached_property
     def key(self) -> str:
-        return cache.key_of(identity(self.tool), str(_cocotb().libs_dir), self._flags(), list(self.sources.items()))
+        return cache.key_of(identity(self.tool), str(cocotb_config().libs_dir), self._flags(), list(self.files.items()))
 
     def build(self) -> None:
         (self.work / "rtl").mkdir(exist_ok=True)
-        if cache.fetch(key := self.key, self.work / "simulation"):
+        if cache.fetch(self.key, self.work / "simulation"):
             return
-        for name, text in self.sources.items():
+        for name, text in self.files.items():
             (self.work / name).write_text(text, "utf-8")
         self._compile()
-        cache.store(key, self.work / "simulation")
+        cache.store(self.key, self.work / "simulation")
 
     def run(self, module: Path, seed: int = 0, environment: Mapping[str, str] | None = None) -> Iterator[str]:
         """Run the cocotb tests in the file `module`, yielding the lines that they print.
@@ -114,6 +128,9 @@ class Simulator(ABC):
             for test in tests
         }
 
+    def _cell_models(self) -> str:
+        return yosys_cell_models().read_text("utf-8")
+
     @abstractmethod
     def _flags(self) -> list[str]: ...
 
@@ -135,60 +152,8 @@ class Icarus(Simulator):
         return ["-g2012", "-s", self.top, *overrides, *["-DQNN2RTL_DUMP"] * bool(self.waveform)]
 
     def _compile(self) -> None:
-        (self.work / "sources.f").write_text("\n".join(["+timescale+1ns/1ps", *self.sources, ""]), "utf-8")
+        (self.work / "sources.f").write_text("\n".join(["+timescale+1ns/1ps", *self.files, ""]), "utf-8")
         run_tool(["iverilog", *self._flags(), "-o", "simulation", "-f", "sources.f"], self.work, "reading the Verilog")
 
     def _command(self, seed: int) -> list[str]:
-        return [str(find_tool("vvp")), "-n", "-m", _cocotb().lib_entry("vpi", "icarus"), "../simulation"]
-
-
-class Verilator(Simulator):
-    """Takes seconds to build, then runs a hundred times as fast. What no reset reaches starts at random."""
-
-    name, tool = "verilator", "verilator"
-    RUNTIME = ("verilated", "verilated_dpi", "verilated_threads", "verilated_vpi", "verilated_vcd_c")
-
-    def _flags(self) -> list[str]:
-        return [
-            *["--cc", "--exe", "--vpi", "--no-timing", "--prefix", "Vtop", "--top-module", self.top],
-            *["--timescale", "1ns/1ps", "--x-assign", "unique", "--x-initial", "unique"],
-            *["-Wno-fatal", "-Wno-lint", "-Wno-style", "-Wno-UNOPTFLAT", "--no-decoration", "--quiet"],
-            # The C++ compiler's time grows faster than a function's length, and each file costs it a second.
-            *["--output-split", "200000", "--output-split-cfuncs", "500"],
-            *(f"-G{name}={value}" for name, value in self.parameters.items()),
-            *["--trace"] * bool(self.waveform),
-            *["-MAKEFLAGS", "OPT_FAST=-O1" if self.long_run else "OPT_FAST=-O0"],
-        ]
-
-    def runtime_key(self, part: str) -> str:
-        """Verilator's own objects take longer to compile than most designs, and are the same for all."""
-        return cache.key_of(identity(self.tool), str(_cocotb().libs_dir), bool(self.waveform), part)
-
-    def _compile(self) -> None:
-        objects, cocotb = self.work / "objects", _cocotb()
-        objects.mkdir()
-        (objects / "cocotb").symlink_to(cocotb.libs_dir)
-        (self.work / "verilator.cpp").write_bytes((cocotb.share_dir / "lib/verilator/verilator.cpp").read_bytes())
-        link = ["-o", "../simulation", "-LDFLAGS", "-Lcocotb -Wl,-rpath-link,cocotb -lcocotbvpi_verilator"]
-        command = ["verilator", *self._flags(), *link, "-Mdir", "objects", "verilator.cpp", *self.sources]
-        run_tool(command, self.work, "translating the Verilog")
-        shared = [part for part in self.RUNTIME if not cache.fetch(self.runtime_key(part), objects / f"{part}.o")]
-        jobs = f"-j{min(os.cpu_count() or 1, 8)}"
-        # Make is told that it works in ".", as it refuses a folder with a space in its name.
-        settings = ["CURDIR=.", "CXXFLAGS=", "OPT_GLOBAL=-O1", self._flags()[-1]]
-        run_tool(["make", jobs, "-f", "Vtop.mk", *settings], objects, "building the simulator")
-        for part in shared:
-            if (objects / f"{part}.o").exists():
-                cache.store(self.runtime_key(part), objects / f"{part}.o")
-
-    def run(self, module: Path, seed: int = 0, environment: Mapping[str, str] | None = None) -> Iterator[str]:
-        variable = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
-        libraries = os.pathsep.join(filter(None, [str(_cocotb().libs_dir), os.environ.get(variable)]))
-        return super().run(module, seed, {variable: libraries, **(environment or {})})
-
-    def _command(self, seed: int) -> list[str]:
-        trace: Sequence[str] = ["--trace", "--trace-file", f"../{self.waveform}"] if self.waveform else []
-        return [str(self.work / "simulation"), *trace, "+verilator+rand+reset+2", f"+verilator+seed+{seed % 2**30 + 1}"]
-
-
-SIMULATORS: dict[str, type[Simulator]] = {"icarus": Icarus, "verilator": Verilator}
+        return [str(find_tool("vvp")), "-n", "-m", cocotb_config().lib_entry("vpi", "icarus"), "../simulation"]

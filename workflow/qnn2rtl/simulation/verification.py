@@ -16,10 +16,10 @@ from qnn2rtl.lbir.stimulus import random_codes
 from qnn2rtl.rtl.design import Design
 from qnn2rtl.samples import for_inputs
 from qnn2rtl.simulation.bench import Bench
+from qnn2rtl.simulation.choice import SIMULATORS
 from qnn2rtl.simulation.diagnosis import blame, difference
 from qnn2rtl.simulation.runs import full_rate, handshake_runs
 from qnn2rtl.simulation.session import Outcome, Recording, play
-from qnn2rtl.simulation.simulators import SIMULATORS
 
 DEFAULT_SAMPLES = 64
 DEFAULT_CYCLES = 500_000

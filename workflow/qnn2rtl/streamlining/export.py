@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 
 from qnn2rtl import lbir
-from qnn2rtl.errors import ModelError, OptionError
+from qnn2rtl.errors import OptionError
 from qnn2rtl.files import PathLike, replacing
 from qnn2rtl.lbir.arrays import compact, inverse
 from qnn2rtl.streamlining import elementwise, layers
@@ -20,6 +20,8 @@ WRITERS: dict[type, Callable[..., Value]] = {
     lbir.Concat: layers.concat,
     lbir.Conv: layers.conv,
     lbir.Dense: layers.dense,
+    lbir.Fft: layers.audio,
+    lbir.LogMel: layers.audio,
     lbir.Gather: layers.gather,
     lbir.Multiply: elementwise.multiply,
     lbir.Permute: layers.permute,
@@ -43,8 +45,6 @@ def to_qonnx(graph: lbir.Graph) -> onnx.ModelProto:
         out.layer = port.name
         define(port.tensor, _encode(out, port, source))
     for node in graph.nodes:
-        if type(node.op) not in WRITERS:
-            raise ModelError(f"{type(node.op).__name__} {node.name!r} has no form in QONNX; save the model as .lbir")
         out.layer = node.name
         define(node.output, WRITERS[type(node.op)](out, node.op, node, *(values[tensor] for tensor in node.inputs)))
     results = {}

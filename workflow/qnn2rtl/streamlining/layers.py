@@ -6,6 +6,7 @@ onnxruntime convolves and pools only floats in up to three dimensions; any other
 from functools import reduce
 
 import numpy as np
+from onnx import helper, numpy_helper
 
 from qnn2rtl import lbir
 from qnn2rtl.lbir.arrays import Ints, Shape
@@ -119,3 +120,16 @@ def gather(out: Writer, op: lbir.Gather, node: lbir.Node, x: Value) -> Value:
 def concat(out: Writer, op: lbir.Concat, node: lbir.Node, *inputs: Value) -> Value:
     parts = [out.cast(x, kind_for(reach(node.output))) for x in inputs]
     return out.node("Concat", *parts, shape=_first(node), axis=(op.axis + 1) % parts[0].rank + 1)
+
+
+def audio(out: Writer, op: lbir.Fft | lbir.LogMel, node: lbir.Node, x: Value) -> Value:
+    """One node of the project's own domain, which qonnx runs where qnn2rtl is installed."""
+    from qnn2rtl.audio.graphs import onnx_node
+
+    written, constant = onnx_node(op, x.name, "")
+    fields = {attribute.name: helper.get_attribute_value(attribute) for attribute in written.attribute}
+    operand, kind = (
+        out.constant(numpy_helper.to_array(constant), np.int64),
+        np.float64 if isinstance(op, lbir.Fft) else np.float32,
+    )
+    return out.node(written.op_type, x, operand, shape=_first(node), kind=kind, domain=written.domain, **fields)

@@ -67,10 +67,8 @@ class Writer:
         """Add a node. Arrays among `others` become constants of the type of `x`. By default the result is like `x`."""
         operands = [x, *(other if isinstance(other, Value) else self.constant(other, x.kind) for other in others)]
         name = self._claim(op)
-        domain = QONNX if op in ("Quant", "MultiThreshold") else ""
-        self._nodes.append(
-            helper.make_node(op, [value.name for value in operands], [name], name, domain=domain, **fields)
-        )
+        fields.setdefault("domain", QONNX if op in ("Quant", "MultiThreshold") else "")
+        self._nodes.append(helper.make_node(op, [value.name for value in operands], [name], name, **fields))
         self._values[name] = Value(name, x.shape if shape is None else tuple(map(int, shape)), kind or x.kind)
         return self._values[name]
 
@@ -137,7 +135,8 @@ class Writer:
             if key in needed:
                 annotation = graph.quantization_annotation.add(tensor_name=key)
                 annotation.quant_parameter_tensor_names.add(key="finn_datatype", value=text)
-        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(QONNX, 1)]
+        versions = {"": OPSET} | {node.domain: 1 for node in nodes if node.domain}
+        opsets = [helper.make_opsetid(*entry) for entry in versions.items()]
         return helper.make_model(
             graph, opset_imports=opsets, ir_version=8, producer_name="qnn2rtl", producer_version=__version__
         )
