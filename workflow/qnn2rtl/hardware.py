@@ -25,11 +25,12 @@ def generate(graph: Graph, options: HardwareOptions) -> Design:
     may_unroll = not (options.stream_bits or options.layer)
     must_unroll = may_unroll and (options.bare or options.cycles == 1)
     guess = estimate_kernel(graph, options)
-    cost = Cost(guess.luts, guess.flip_flops)
+    cost = Cost(guess.luts / budget.scale, guess.flip_flops)
     if must_unroll or (may_unroll and options.fastest):
         if not budget.excess(cost * WORTH_BUILDING):
             design = build_unrolled(graph, options)
-            cost = _cost(design)
+            built = design.manifest["estimate"]
+            cost = Cost(built["luts"] / budget.scale, built["flip_flops"])
             if not budget.excess(cost):
                 return design
         if must_unroll:
@@ -54,7 +55,3 @@ def _streamed(graph: Graph, options: HardwareOptions) -> Design:
     from qnn2rtl.schedule.planner import plan
 
     return assemble(graph, plan(graph, options), identifier(options.top or graph.name, "model"), options)
-
-
-def _cost(design: Design) -> Cost:
-    return Cost(**design.manifest["estimate"])

@@ -13,7 +13,12 @@ from qnn2rtl.options.parts import DEFAULT_PART, find_part
 class HardwareOptions(Options):
     """How a model becomes hardware. None of these changes what the circuit computes."""
 
-    target: str = option("generic", str, "portable Verilog, or 7-series primitives", choices=("generic", "xilinx"))
+    target: str = option(
+        "generic",
+        str,
+        "portable Verilog, 7-series primitives, or Verilog for ECP5",
+        choices=("generic", "xilinx", "ecp5"),
+    )
     interface: str = option("axis", str, "AXI4-Stream, or bare ports at a fixed latency", choices=("axis", "wire"))
     clock_mhz: float = option(200.0, float, "the clock to pipeline for", least=1)
     latency: int | None = option(None, int, "unrolled designs: exactly this many register stages", least=0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from qnn2rtl.errors import OptionError
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.options.parts import find_part
-from qnn2rtl.rtl.stream.cost import Cost
+from qnn2rtl.rtl.stream.cost import Cost, native_scale
 
 RESOURCES = {"luts": "LUTs", "dsps": "DSPs", "brams": "BRAMs"}
 
@@ -36,26 +36,35 @@ class Prices:
 
 @dataclass(frozen=True)
 class Budget:
-    """`limits` holds the resources that are limited. `prices` are shares of the part, with a LUT as 1."""
+    """`limits` holds the limited resources, counted as the target does: `scale` of those make one in a `Cost`.
+
+    `prices` are shares of the part, with a LUT as 1.
+    """
 
     limits: dict[str, float]
     prices: Prices
+    scale: int
 
     @classmethod
     def of(cls, options: HardwareOptions) -> "Budget":
-        part = find_part(options.part)
+        part, scale = find_part(options.part), native_scale(options.target)
         named = {resource: getattr(options, f"max_{resource}") for resource in RESOURCES}
         whole_part = options.part is not None or options.fastest
-        limits = {resource: float(getattr(part, resource)) for resource in RESOURCES if whole_part}
+        limits = {resource: float(scale * getattr(part, resource)) for resource in RESOURCES if whole_part}
         limits |= {resource: float(limit) for resource, limit in named.items() if limit is not None}
         dsps, brams = (
             FORBIDDEN if limits.get(key) == 0 else part.luts / getattr(part, key) for key in ("dsps", "brams")
         )
-        return cls(limits, Prices(1, dsps, brams))
+        return cls(limits, Prices(1, dsps, brams), scale)
+
+    def needed(self, cost: Cost) -> dict[str, float]:
+        """What a part must have to hold `cost` for certain."""
+        luts = math.ceil(MARGIN * self.scale * max(cost.luts, cost.flip_flops / 2))
+        return {"luts": luts, "dsps": self.scale * cost.dsps, "brams": self.scale * cost.brams}
 
     def excess(self, cost: Cost) -> dict[str, float]:
         """By how much `cost` is over each limit that it breaks."""
-        needs = needed(cost)
+        needs = self.needed(cost)
         return {resource: needs[resource] - limit for resource, limit in self.limits.items() if needs[resource] > limit}
 
     def strain(self, cost: Cost) -> float:
@@ -64,7 +73,7 @@ class Budget:
 
     def refusal(self, cost: Cost, cycles: int | None) -> OptionError:
         """Say what is over, and by how much, in the smallest design that takes at most `cycles` a sample."""
-        needs, excess = needed(cost), self.excess(cost)
+        needs, excess = self.needed(cost), self.excess(cost)
         overs = " and ".join(
             f"{needs[key]:,.10g} {RESOURCES[key]} ({over:,.10g} over the limit of {self.limits[key]:,.10g})"
             for key, over in excess.items()
@@ -73,8 +82,3 @@ class Budget:
         flags = " or ".join(f"--max-{key}" for key in excess)
         remedy = "allow a longer --interval" if cycles else "name a larger --part"
         return OptionError(f"the smallest design{rate} needs about {overs}; {remedy}, or raise {flags}")
-
-
-def needed(cost: Cost) -> dict[str, float]:
-    """What a part must have to hold `cost` for certain."""
-    return {"luts": math.ceil(MARGIN * max(cost.luts, cost.flip_flops / 2)), "dsps": cost.dsps, "brams": cost.brams}

@@ -7,7 +7,7 @@ from qnn2rtl.errors import OptionError
 from qnn2rtl.lbir import Graph
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.stream.cost import Cost
-from qnn2rtl.schedule.budget import RESOURCES, Budget, needed
+from qnn2rtl.schedule.budget import RESOURCES, Budget
 from qnn2rtl.schedule.buffers import Schedule, Speed
 from qnn2rtl.schedule.choice import Choice, TooFastError, choose, find_sites
 from qnn2rtl.schedule.layers import Partition
@@ -88,10 +88,10 @@ class _Planner:
 
     def _hopeless(self, choice: Choice) -> bool:
         """The cheapest design costs more than the whole budget is worth, so no trade of resources can make it fit."""
-        limits, cost = self.budget.limits, choice.cost
-        return len(limits) == len(RESOURCES) and choice.prices.of(replace(cost, flip_flops=0)) > 1.2 * choice.prices.of(
-            Cost(**limits)
-        )
+        if len(self.budget.limits) < len(RESOURCES):
+            return False
+        whole = Cost(**self.budget.limits) * (1 / self.budget.scale)
+        return choice.prices.of(replace(choice.cost, flip_flops=0)) > 1.2 * choice.prices.of(whole)
 
     def _fastest(self, fitting: Choice) -> Choice:
         too_fast = 0
@@ -134,8 +134,7 @@ def _place_memories(network: Network, budget: Budget) -> None:
     movable = [part for part in network.parts() if part.memory and part.memory.registered]
     for part in sorted(movable, key=lambda part: change(part).luts / change(part).brams):
         moved = cost + change(part)
-        wanted = budget.prices.of(moved) < budget.prices.of(cost) or (
-            "luts" in budget.excess(cost) and needed(moved)["luts"] < needed(cost)["luts"]
-        )
+        helps = "luts" in budget.excess(cost) and moved.luts < cost.luts
+        wanted = helps or budget.prices.of(moved) < budget.prices.of(cost)
         if wanted and "brams" not in budget.excess(moved):
             part.block, cost = True, moved

@@ -1,9 +1,8 @@
 """A plan as entries of the manifest."""
 
-import math
 from typing import Any
 
-from qnn2rtl.rtl.stream.cost import Cost
+from qnn2rtl.rtl.stream.cost import Cost, estimate_entry
 from qnn2rtl.schedule.layers import Layer
 from qnn2rtl.schedule.network import part_cost
 from qnn2rtl.schedule.planner import Plan
@@ -11,7 +10,7 @@ from qnn2rtl.schedule.planner import Plan
 
 def plan_entries(plan: Plan) -> dict[str, Any]:
     """`estimate` is the whole design's. `plan` has a row for each input, layer and output, with its converters."""
-    network, rows = plan.network, []
+    network, scale, rows = plan.network, plan.budget.scale, []
     for index, (site, form) in enumerate(zip(network.choice.sites, network.choice.forms, strict=True)):
         layer = site.owner if isinstance(site.owner, Layer) else None
         parts = [part for part in network.parts() if part.site == index]
@@ -30,10 +29,5 @@ def plan_entries(plan: Plan) -> dict[str, Any]:
             "multipliers": form.multipliers,
             "products": layer.products if layer else 0,
         }
-        rows.append(row | estimate_entry(sum(map(part_cost, parts), Cost())))
-    return {"estimate": estimate_entry(network.cost), "budget": plan.budget.limits, "plan": rows}
-
-
-def estimate_entry(cost: Cost) -> dict[str, float]:
-    counts = {key: math.ceil(getattr(cost, key)) for key in ("luts", "flip_flops", "dsps")}
-    return counts | {"brams": float(cost.brams)}
+        rows.append(row | estimate_entry(sum(map(part_cost, parts), Cost()), scale))
+    return {"estimate": estimate_entry(network.cost, scale), "budget": plan.budget.limits, "plan": rows}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from qnn2rtl.lbir import ArgMax, Graph, Pool
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.kernel import Kernel, build_kernel, estimate_kernel
-from qnn2rtl.rtl.stream.cost import Cost
+from qnn2rtl.rtl.stream.cost import Cost, native_scale
 from qnn2rtl.rtl.stream.engine import Engine, Feed, Results
 from qnn2rtl.rtl.stream.memory import Memory
 from qnn2rtl.rtl.stream.verilog import Module, index_bits, joined, literal
@@ -36,13 +36,15 @@ class Unrolled(Engine):
         estimate = estimate_kernel(unit, options)
         self.feed = Feed(1, inputs, inputs, inputs)
         self.results = Results(outputs, outputs, beats=1, first=0, every=1, delay=estimate.latency)
-        self.cost = Cost(estimate.luts, estimate.flip_flops + estimate.latency)
+        self.cost = Cost(estimate.luts / native_scale(options.target), estimate.flip_flops + estimate.latency)
 
     def build(self) -> None:
         if self.kernel is None:
             self.kernel = build_kernel(self.unit, PLACEHOLDER, self.options)
             self.results = replace(self.results, delay=self.kernel.latency)
-            self.cost = Cost(self.kernel.luts, self.kernel.flip_flops + self.kernel.latency)
+            self.cost = Cost(
+                self.kernel.luts / native_scale(self.options.target), self.kernel.flip_flops + self.kernel.latency
+            )
 
     def emit(self, name: str) -> dict[str, str]:
         assert self.kernel
