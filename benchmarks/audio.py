@@ -24,7 +24,7 @@ def main(frames: list[int]) -> None:
     for frame in frames:
         fft, samples = make_fft(frame), frame * FRAME_COUNT
         bank = make_log_mel(mel_bank(samples, frame, BANDS, normalized=False))
-        design = qnn2rtl.compile(front_end(samples, fft, bank))
+        design = qnn2rtl.compile(front_end(samples, fft, bank), interval=(frame + 2) * FRAME_COUNT)
         used, cycles = qnn2rtl.synthesize(design), design.manifest["interval_cycles"] // FRAME_COUNT
         print(f"| {frame:,} | {signal_to_noise(fft):.1f} | {cycles:,} | {used.area:,} | {used.dsps} | {used.brams:g} |")
 
