@@ -22,9 +22,9 @@ from qnn2rtl.arithmetic.words import Sum, Word, digit_count, weighted
 
 REACH = 4
 """The largest shift between partners."""
-CANDIDATES = 48
+CANDIDATES = 64
 """How many of a word's most frequent partners are weighed."""
-NEAR_ENOUGH = 0.9
+NEAR_ENOUGH = 0.95
 """A group is built if it saves this share of the best in the queue."""
 DEEPEST = 6
 """The most levels of shared adders."""
@@ -166,7 +166,7 @@ class GroupSearch:
     def _proposals(
         self, index: int, partner: NDArray[np.intp], shift: NDArray[np.intp], seen: NDArray[np.uint8]
     ) -> Iterator[tuple[float, _Adder, tuple[int, ...], float, float]]:
-        """For the likeliest groups: the most that each can gain, its partners, the LUTs saved by a use, and its cost."""
+        """The likeliest groups: the most that each can gain, its partners, the LUTs that a use saves, its cost."""
         prices = self.netlist.counters.prices
         word = self.words[index]
         width, span = len(word.bits), float(word.high - word.low)

@@ -57,7 +57,7 @@ class Heap:
         return low + self.total(self.constant >> self.shift, width - len(low))
 
     def window(self, addend: int = 0) -> tuple[int, int]:
-        """The fewest bits that tell apart the totals plus `addend`, and the value for which they stand when all clear."""
+        """The fewest bits that tell apart the totals plus `addend`, and what they stand for when all are 0."""
         low, high = self.low + addend, self.high + addend
         width = max((high - low).bit_length(), 1)
         while high >= (base := low >> width - 1 << width - 1) + (1 << width):
@@ -163,6 +163,7 @@ class _Compressor:
                 not others or (index < wanted_direct and direct[0] < limit) or direct[0] | _LITERAL < others[0]
             ):
                 bits.append(heappop(direct) & _LITERAL)
+                wanted_direct += wanted_direct == 1 and bits[-1] == TRUE
             else:
                 bits.append(heappop(others) & _LITERAL)
         return bits
@@ -197,7 +198,10 @@ def _count(netlist: Netlist, columns: list[list[int]], width: int) -> Bits:
     nets = sum([bit > TRUE for column in columns for bit in column])
     if nets <= netlist.counters.table_inputs + (width == 1):
         return add_by_table(netlist, columns, width)
-    carry = columns[0].pop(0) if len(columns[0]) & 1 else FALSE
+    carry = FALSE
+    if len(columns[0]) & 1:
+        # Given a constant carry, Yosys would take the lowest sum from an inverter of its own.
+        carry = columns[0].pop(columns[0][0] == TRUE and is_direct(columns[0][1]))
     positions, due = [], list[int]()
     phase = Phase.CARRY
     for place, bits in enumerate(columns):

@@ -30,7 +30,7 @@ class Design:
         return f"Design({', '.join(f'{fact}={self.manifest[fact]!r}' for fact in facts)})"
 
     def write(self, folder: PathLike) -> Path:
-        """Write the design, in place of any earlier one. Other files in the folder stay, and failure changes nothing."""
+        """Write the design in place of any earlier one. Other files stay, and a failure changes nothing."""
         from qnn2rtl.handover import handover_files  # it needs this module
 
         target, files = Path(folder), self.files | handover_files(self)
@@ -86,7 +86,7 @@ def _written_earlier(folder: Path) -> list[str]:
 
 
 def _swap(folder: Path, earlier: list[str], contents: dict[str, bytes]) -> None:
-    """Write everything aside, then rename. The manifest leaves first and comes last, so it never describes a mixture."""
+    """Write aside, then rename. The manifest leaves first and comes last, so it never describes a mixture."""
     created = {path for name in contents for path in (folder / name).parents if not path.exists()}
     folder.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix=".writing-", dir=folder))

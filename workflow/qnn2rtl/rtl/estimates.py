@@ -28,12 +28,13 @@ def estimate_kernel(graph: lbir.Graph, options: HardwareOptions) -> Estimate:
         luts += each * node.output.size
         depths[node.output] = levels + max(depths[tensor] for tensor in node.inputs)
     depth = max(depths[port.tensor] for port in graph.outputs)
-    delays = TARGETS[options.target].delays
+    target = TARGETS[options.target]
+    delays = target.delays
     per_stage = max((1000 / options.clock_mhz - delays.register) // (delays.lut[-1] + delays.chain + 0.3), 1)
     latency = math.ceil(depth / per_stage) if options.latency is None else options.latency
     result_bits = sum(port.tensor.size * port.tensor.bits for port in graph.outputs)
     flip_flops = result_bits + (latency - 1) * max(2 * luts / max(depth, 1), result_bits) if latency else 0
-    return Estimate(round(luts), round(flip_flops), latency)
+    return Estimate(round(luts * target.luts_per_site), round(flip_flops), latency)
 
 
 def _digits(weights: Ints) -> Ints:

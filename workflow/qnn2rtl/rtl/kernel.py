@@ -13,7 +13,7 @@ from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.estimates import Estimate, estimate_kernel
 from qnn2rtl.rtl.names import quoted
 from qnn2rtl.rtl.pipeline import plan_pipeline
-from qnn2rtl.rtl.slices import count_carry_slices, count_luts
+from qnn2rtl.rtl.slices import count_carry_slices
 from qnn2rtl.rtl.targets import TARGETS
 from qnn2rtl.rtl.unrolling import Unroller
 from qnn2rtl.rtl.verilog import KernelWriter
@@ -81,7 +81,7 @@ def build_kernel(graph: Graph, name: str, options: HardwareOptions) -> Kernel:
         latency=stages,
         input_bits=tuple(map(len, circuit.inputs)),
         output_bits=tuple(map(len, circuit.outputs)),
-        luts=sum(count * count_luts(module.units) for module, count in copies.items()),
+        luts=sum(count * sum(map(circuit.target.count_luts, module.units)) for module, count in copies.items()),
         carry_slices=sum(count * count_carry_slices(module.units) for module, count in copies.items()),
         flip_flops=pipeline.flip_flops,
         levels=circuit.depth,

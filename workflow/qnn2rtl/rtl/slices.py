@@ -43,8 +43,21 @@ def pack(cells: Iterable[Lut | Chain], longest: int) -> list[Unit]:
     return units
 
 
-def count_luts(units: Iterable[Unit]) -> int:
-    return sum(1 if isinstance(unit, Site) else sum(map(needs_lut, unit.positions)) for unit in units)
+def count_sites(unit: Unit) -> int:
+    return 1 if isinstance(unit, Site) else sum(map(needs_lut, unit.positions))
+
+
+def count_tables(unit: Unit) -> int:
+    """Synthesis reports two LUTs for a site with two outputs, unless it was given as one primitive."""
+    if isinstance(unit, Site):
+        return len(unit.tables)
+    return sum(needs_lut(position) + (bypass(position) is None) for position in unit.positions)
+
+
+def count_four_input_luts(unit: Unit) -> int:
+    if isinstance(unit, Site):
+        return len(unit.tables) << max(len(unit.inputs) - 4, 0)
+    return len(unit.positions) + 1 + sum(2 * (len(position.inputs) > 2) for position in unit.positions)
 
 
 def count_carry_slices(units: Iterable[Unit]) -> int:

@@ -1,11 +1,12 @@
 """The targets, as a table: the counters to use, how long they take, and how they are written."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from qnn2rtl.arithmetic.counters import PLAIN_POSITIONS, SIX_INPUT_POSITIONS, Counters, Prices
 from qnn2rtl.arithmetic.netlist import Chain
 from qnn2rtl.rtl.cells import CellWriter, PortableWriter, XilinxWriter
-from qnn2rtl.rtl.slices import Unit
+from qnn2rtl.rtl.slices import Unit, count_four_input_luts, count_sites, count_tables
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,15 @@ class Delays:
 
 @dataclass(frozen=True)
 class Target:
-    """`joins_chains` says that carry logic comes in slices, which short counters should share."""
-
     counters: Counters
     delays: Delays
     writer: type[CellWriter]
+    count_luts: Callable[[Unit], int]
+    """As synthesis will report them."""
+    luts_per_site: float
+    """For estimates: about how many it reports for each LUT site that a 7-series design would take."""
     joins_chains: bool
+    """Whether carry logic comes in slices, which short counters should share."""
 
 
 _SIX_INPUT_LUTS = Counters(
@@ -47,7 +51,7 @@ _SERIES_7 = Delays(register=0.5, lut=(0.65,) * 7, chain=0.4, position=0.114 / 4)
 _ECP5 = Delays(register=0.8, lut=(1.1, 1.1, 1.1, 1.1, 1.1, 1.4, 1.7), chain=0.6, position=0.03)
 
 TARGETS = {
-    "generic": Target(_SIX_INPUT_LUTS, _SERIES_7, PortableWriter, joins_chains=True),
-    "xilinx": Target(_SIX_INPUT_LUTS, _SERIES_7, XilinxWriter, joins_chains=True),
-    "ecp5": Target(_FOUR_INPUT_LUTS, _ECP5, PortableWriter, joins_chains=False),
+    "generic": Target(_SIX_INPUT_LUTS, _SERIES_7, PortableWriter, count_tables, 1.45, joins_chains=True),
+    "xilinx": Target(_SIX_INPUT_LUTS, _SERIES_7, XilinxWriter, count_sites, 1.0, joins_chains=True),
+    "ecp5": Target(_FOUR_INPUT_LUTS, _ECP5, PortableWriter, count_four_input_luts, 2.0, joins_chains=False),
 }
