@@ -9,6 +9,7 @@ WORKFLOW = Path(str(workflow.current_basedir)).resolve().parent
 sys.path.insert(0, str(WORKFLOW))
 
 from qnn2rtl.errors import Qnn2RtlError
+from qnn2rtl.sweeps.locks import drop_stale_locks
 from qnn2rtl.sweeps.plan import STORE, Plan
 from qnn2rtl.sweeps.schema import check_repeats
 from qnn2rtl.sweeps.sources import code_hash
@@ -36,6 +37,9 @@ def read_plan():
 
 
 PLAN = read_plan()
+
+if workflow.is_main_process and workflow.modifier.is_main_snakefile():
+    drop_stale_locks()
 
 
 def folder(stage):
