@@ -50,15 +50,15 @@ def test_counter(period):
     check("counter", clocks, PERIOD=period)
 
 
-@pytest.mark.parametrize("in_luts", [0, 1])
-def test_rom(in_luts):
+@pytest.mark.parametrize("distributed", [0, 1])
+def test_rom(distributed):
     words, clocks, word = [3, 200, 0, 77, 255], [], None
     for reset, read, rng in controls():
         address = rng.randrange(len(words))
         clocks.append(({"reset": reset, "read": read, "address": address}, {"word": word} if clocks else {}))
         word = 9 if reset else words[address] if read else word
     memories = {"words.hex": "".join(f"{word:02x}\n" for word in words)}
-    check("rom", clocks, memories, DEPTH=5, FILE='"words.hex"', IN_LUTS=in_luts, FIRST=9)
+    check("rom", clocks, memories, DEPTH=5, FILE='"words.hex"', DISTRIBUTED=distributed, FIRST=9)
 
 
 @pytest.mark.parametrize("depth", [1, 3])

@@ -31,36 +31,35 @@ class DspProducts(Products):
         self.bias_rates = (-self.flip,) * 2
         # A negative field borrows one from the next.
         self.weight_bits = max(signed_width(min(least_weight - (pack > 1), -1), most_weight)[0], 2)
-        self.reach = max(-least_weight, most_weight, 1) * max(self.flip - low, high - self.flip, 1)
-        self.parts = [self.weight_bits]
+        x_reach = max(self.flip - low, high - self.flip, 1)
+        self.parts, self.reaches = [self.weight_bits], [max(-least_weight, most_weight, 1) * x_reach]
         if self.weight_bits > (WIDE if self.x_bits <= NARROW else NARROW):
             self.parts = [NARROW] * (self.weight_bits // NARROW) + [max(self.weight_bits % NARROW + 1, 2)]
-            self.weight_bits, self.reach = sum(self.parts), 1 << (NARROW + self.x_bits - 2)
+            self.weight_bits, self.reaches = sum(self.parts), [x_reach << (bits - 1) for bits in self.parts]
         self.longest = LONGEST_CHAIN
         self.spacing = (WIDE - self.weight_bits) // (pack - 1) if pack > 1 else 0
         if pack > 1:
             fits = self.x_bits <= NARROW and self.spacing > self.weight_bits
-            self.longest = min(LONGEST_CHAIN, ((1 << self.spacing - 1) - 1) // self.reach) if fits else 0
+            self.longest = min(LONGEST_CHAIN, ((1 << self.spacing - 1) - 1) // self.reaches[0]) if fits else 0
 
-    def _chains(self, lanes: int) -> tuple[int, int, int]:
-        """How many chains there are, their length, and the bits of one field of a chain's sum."""
+    def _chains(self, lanes: int) -> tuple[int, int]:
+        """How many chains there are, and their length."""
         count = -(-lanes // self.longest)
-        length = -(-lanes // count)
-        return count, length, (length * self.reach).bit_length() + 1
+        return count, -(-lanes // count)
 
     def constant(self, lanes: int) -> int:
-        count, _, bits = self._chains(lanes)
-        return count * sum(self.terms(lanes)[0].factors) << (bits - 1)
+        return sum(terms.repeats * terms.factors[0] << (terms.bits - 1) for terms in self.terms(lanes))
 
     def terms(self, lanes: int) -> tuple[Terms, ...]:
-        count, _, bits = self._chains(lanes)
-        return (Terms((1 << bits) - 1, tuple(1 << NARROW * part for part in range(len(self.parts))), count),)
+        count, length = self._chains(lanes)
+        widths = [(length * reach).bit_length() + 1 for reach in self.reaches]
+        return tuple(Terms((1 << bits) - 1, (1 << NARROW * part,), count) for part, bits in enumerate(widths))
 
     def latency(self, lanes: int) -> int:
         return self._chains(lanes)[1] + 2
 
     def cost(self, lanes: int, outputs: int) -> Cost:
-        count, length, _ = self._chains(lanes)
+        count, length = self._chains(lanes)
         waits = count * sum(range(length - 1))  # A slice holds two of an operand's registers itself.
         return Cost(
             luts=lanes if self.flip else 0,
@@ -77,21 +76,23 @@ class DspProducts(Products):
         return stored
 
     def emit(self, module: Module, x: Sequence[Bus], weights: Sequence[Bus]) -> list[list[Bus]]:
-        _, length, bits = self._chains(len(x))
-        inputs = [f"{lane} ^ {literal(self.flip, self.x_bits)}" if self.flip else lane for lane in x]
-        rows = [row.split(len(x)) for row in weights]
+        _, length = self._chains(len(x))
+        flipped = [f"{lane} ^ {literal(self.flip, self.x_bits)}" if self.flip else lane for lane in x]
+        spans = [slice(start, start + length) for start in range(0, len(x), length)]
+        inputs = [module.wire("inputs", len(x[span]) * self.x_bits, joined(flipped[span])) for span in spans]
         terms: list[list[Bus]] = [[] for _ in weights]
-        for start in range(0, len(x), length):
-            lanes = range(start, min(start + length, len(x)))
-            b = module.wire("inputs", len(lanes) * self.x_bits, joined(inputs[start : start + length]))
-            for first in range(0, len(weights), self.pack):
-                for part, width in enumerate(self.parts):
-                    pack = rows[first : first + self.pack]
-                    fields = [[row[lane].bits(NARROW * part, width) for row in pack] for lane in lanes]
-                    total = self._chain(module, fields, b, length, bits)
-                    for field in range(self.pack):
-                        terms[first + field].append(total.bits(field * self.spacing, bits))
-        return [[module.wire("terms", len(buses) * bits, joined(buses))] for buses in terms]
+        for first in range(0, len(weights), self.pack):
+            lanes = list(zip(*(row.split(len(x)) for row in weights[first : first + self.pack]), strict=True))
+            for part, (width, bus) in enumerate(zip(self.parts, self.terms(len(x)), strict=True)):
+                fields = [[weight.bits(NARROW * part, width) for weight in lane] for lane in lanes]
+                sums = [
+                    self._chain(module, fields[span], b, length, bus.bits)
+                    for span, b in zip(spans, inputs, strict=True)
+                ]
+                for field in range(self.pack):
+                    picked = [total.bits(field * self.spacing, bus.bits) for total in sums]
+                    terms[first + field].append(module.wire("terms", bus.width, joined(picked)))
+        return terms
 
     def _chain(self, module: Module, fields: list[list[Bus]], b: Bus, length: int, bits: int) -> Bus:
         """Each field of the sum starts at half its range, so that none is negative and borrows from the next."""

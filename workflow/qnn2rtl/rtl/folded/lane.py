@@ -13,7 +13,7 @@ from qnn2rtl.lbir.arrays import MAX_BITS, Ints, signed_width
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.folded.dsp_products import NARROW, WIDE, dsp_products
 from qnn2rtl.rtl.folded.lut_products import lut_products
-from qnn2rtl.rtl.folded.module import Bus, Circuit, Module, literal
+from qnn2rtl.rtl.folded.module import Bus, Circuit, Module, joined, literal
 from qnn2rtl.rtl.folded.products import Products, Terms, adder
 from qnn2rtl.rtl.stream.cost import Cost
 
@@ -84,6 +84,15 @@ class Lane:
 
     def constants(self, stem: str, values: Ints, bits: int, time: int) -> Bus:
         return self.module.sequence(stem, [(values[self.channels], bits)], time)[0]
+
+    def read(self, stem: str, rows: Ints, bits: int, index: list[Bus], time: int) -> Bus:
+        """`rows[channel, index]`, a clock after `time`."""
+        rows = rows[self.channels]
+        if (rows == rows[0]).all():
+            rows = rows[:1]
+        else:
+            index = [*index, self.module.counter("beat", len(rows), self.module.valid(time))[0]]
+        return self.module.lookup(stem, rows.ravel(), bits, joined(index) if index else "")
 
     def settled(self, value: Value, low: int, high: int) -> Value:
         """The code itself, which lies from `low` to `high`."""
@@ -173,6 +182,5 @@ class Lane:
     def _addend(self, addends: Ints, bits: int, sign: Value, time: int) -> Bus:
         if len(addends) == 1:
             return self.constants("addend", addends[0], bits, time)
-        usual, negative = self.module.sequence("addends", [(row[self.channels], bits) for row in addends], time - 1)
         below = self.module.delayed(sign.bus.top, time - 1 - sign.time)
-        return self.module.register("addend", bits, f"{below} ? {negative} : {usual}", luts=bits)
+        return self.read("addend", addends.T, bits, [below], time - 1)

@@ -76,8 +76,10 @@ class Table:
     def sites(self) -> float:
         return self.count * sum(SITES_PER_BIT + (1 if inputs == LUT_INPUTS else 0.5) for inputs in self.fan_ins)
 
-    def cost(self, lanes: int) -> Cost:
-        return Cost(sum(inputs > 1 for inputs in self.fan_ins), len(self.fan_ins)) * (lanes * self.count)
+    def cost(self, lanes: int, outputs: int) -> Cost:
+        # Where outputs share their digits, Yosys tries to share logic too, and breaks up some full LUTs.
+        luts = sum((inputs > 1) + 0.5 * (inputs == LUT_INPUTS and outputs > 1) for inputs in self.fan_ins)
+        return Cost(luts, len(self.fan_ins)) * (lanes * outputs * self.count)
 
     def emit(self, module: Module, lanes: int, digits: Bus, weights: Bus | str) -> Bus:
         bits = len(self.columns)
@@ -121,7 +123,7 @@ class TableProducts(LutProducts):
         return tuple(Terms(table.high, table.factors, lanes) for table in self.tables)
 
     def cost(self, lanes: int, outputs: int) -> Cost:
-        return sum((table.cost(lanes * outputs) for table in self.tables), Cost())
+        return sum((table.cost(lanes, outputs) for table in self.tables), Cost())
 
     def encode(self, weights: Ints) -> Ints:
         values, codes = np.unique(self.codebook, return_index=True)
@@ -160,7 +162,7 @@ class BinaryProducts(TableProducts):
         return tuple(Terms(table.high, (1,), count) for table, _, count in self._tiling(lanes))
 
     def cost(self, lanes: int, outputs: int) -> Cost:
-        return sum((table.cost(count * outputs) for table, _, count in self._tiling(lanes)), Cost())
+        return sum((table.cost(count, outputs) for table, _, count in self._tiling(lanes)), Cost())
 
     def emit(self, module: Module, x: Sequence[Bus], weights: Sequence[Bus]) -> list[list[Bus]]:
         digits = self.digits(module, x, 0, 1)

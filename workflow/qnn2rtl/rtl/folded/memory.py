@@ -35,17 +35,30 @@ def hex_words(contents: Bits) -> list[str]:
     return [row.tobytes().hex()[-digits:] for row in np.packbits(contents, axis=1, bitorder="little")[:, ::-1]]
 
 
-def varying_columns(contents: Bits) -> int:
-    """The columns that cost anything: synthesis drops a constant one."""
-    return int((contents != contents[0]).any(axis=0).sum())
+def varying_columns(contents: Bits) -> NDArray[np.bool_]:
+    return (contents != contents[0]).any(axis=0)
+
+
+def is_tiny(depth: int, width: int) -> bool:
+    """Whether gates are smaller than LUT RAM."""
+    return depth <= 8 or depth * width <= LUT_BITS
 
 
 def in_luts(depth: int, width: int) -> Cost:
-    if depth <= 8:
-        width = min(width, 2**depth - 2)  # Synthesis merges equal columns, and there are only so many kinds.
-    leaves = -(-depth // LUT_BITS)
-    # A slice joins four LUTs for nothing; more than that needs multiplexers.
-    return Cost(luts=width * (leaves if leaves <= 4 else 1.35 * depth / LUT_BITS), flip_flops=width)
+    if is_tiny(depth, width):
+        kinds = 2 ** min(depth, 16) - 2  # Synthesis merges equal columns.
+        width = round(kinds * (1 - (1 - 1 / kinds) ** width)) if kinds else 0
+        return Cost(luts=width * (0.3 if depth == 2 else 1), flip_flops=width)
+    if depth <= LUT_BITS // 2:
+        return Cost(luts=4 * -(-width // 8) + 1, flip_flops=width)
+    choices = [(-(-depth // (size * LUT_BITS)), size) for size in (1, 2, 4)]
+    banks, size = min(choices, key=lambda choice: choice[0] * (2 * choice[1] + 0.5))
+    return Cost(luts=width * (banks * size + _selectors(banks)) + banks, flip_flops=width)
+
+
+def _selectors(banks: int) -> float:
+    """The LUTs that pick one bit from so many banks."""
+    return 0 if banks == 1 else 1 if banks <= 4 else 0.58 * banks
 
 
 @cache
@@ -59,8 +72,7 @@ def in_blocks(depth: int, width: int) -> Cost | None:
     weight, banks, brams = min(choices)
     if weight >= depth * width / LUT_BITS:
         return None
-    selectors = banks - 1 if banks <= 2 else 1 if banks <= 4 else 0.45 * banks
-    return Cost(luts=width * selectors + 1, flip_flops=(banks - 1).bit_length(), brams=brams)
+    return Cost(luts=width * _selectors(banks) + 1, flip_flops=(banks - 1).bit_length(), brams=brams)
 
 
 def rom_cost(depth: int, width: int, block_ram: bool) -> Cost:
@@ -69,4 +81,4 @@ def rom_cost(depth: int, width: int, block_ram: bool) -> Cost:
 
 def counter_cost(period: int) -> Cost:
     bits = (period - 1).bit_length()
-    return Cost(luts=min(bits + 1, 4) if bits else 0, flip_flops=bits)
+    return Cost(luts=(bits > 0) + (bits > 4), flip_flops=bits)

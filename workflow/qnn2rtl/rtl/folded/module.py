@@ -13,7 +13,7 @@ from qnn2rtl.lbir.arrays import Ints, signed_width
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.folded import memory
 from qnn2rtl.rtl.kernel import Estimate, Kernel, build_kernel, estimate_kernel
-from qnn2rtl.rtl.stream.cost import Cost
+from qnn2rtl.rtl.stream.cost import Cost, native_scale
 
 SHIFT_REGISTER = 3
 """Synthesis puts a delay of this many clocks or more in a LUT."""
@@ -66,7 +66,7 @@ class Circuit:
         self.graph = graph
         self.estimate: Estimate = estimate_kernel(graph, replace(options, latency=None))
         self.latency = self.estimate.latency
-        self.cost = Cost(self.estimate.luts, self.estimate.flip_flops)
+        self.cost = Cost(self.estimate.luts / native_scale(options.target), self.estimate.flip_flops)
         self.options = replace(options, latency=self.latency)
 
     @property
@@ -148,14 +148,14 @@ class Module:
 
     def lookup(self, stem: str, values: Ints, bits: int, address: Bus | str) -> Bus:
         """`values[address]`, a clock later."""
-        if len(values) == 1:
+        if (values == values[0]).all():
             return self.wire(stem, bits, literal(values[0], bits))
         return self._rom(stem, memory.to_bits([(values, bits)]), address, reset="1'b0", read="1'b1")
 
     def sequence(self, stem: str, fields: Sequence[tuple[Ints, int]], time: int) -> list[Bus]:
         """One row of each field for each step in turn, ready at `time`. The memory reads a step ahead."""
         contents = memory.to_bits(fields)
-        if memory.varying_columns(contents):
+        if memory.varying_columns(contents).any():
             address, _ = self.counter(f"{stem}_address", len(contents), self.valid(time))
             word = self._rom(stem, np.roll(contents, -1, axis=0), address, reset="reset", read=self.valid(time))
         else:
@@ -197,16 +197,25 @@ class Module:
                 self._include(other)
 
     def _rom(self, stem: str, contents: memory.Bits, address: Bus | str, **pins: str) -> Bus:
-        depth, width = contents.shape
-        cost = memory.rom_cost(depth, memory.varying_columns(contents), self.block_ram)
+        """Only the columns that vary are stored."""
+        varying = memory.varying_columns(contents)
+        stored = contents[:, varying]
+        depth, width = stored.shape
+        cost = memory.rom_cost(depth, width, self.block_ram)
         self.cost += cost
         word = self.wire(stem, width)
         if self.name:
             file = f"{self.name}_{word.name}.hex"
-            self.files[f"rtl/{file}"] = "\n".join(memory.hex_words(contents)) + "\n"
-            shape = {"WIDTH": width, "DEPTH": depth, "FILE": f'"{file}"', "IN_LUTS": literal(not cost.brams, 1)}
-            self.block("rom", shape | {"FIRST": _word(contents[-1:])}, **pins, address=address, word=word.name)
-        return word
+            self.files[f"rtl/{file}"] = "\n".join(memory.hex_words(stored)) + "\n"
+            distributed = literal(not cost.brams and not memory.is_tiny(depth, width), 1)
+            shape = {"WIDTH": width, "DEPTH": depth, "FILE": f'"{file}"', "DISTRIBUTED": distributed}
+            self.block("rom", shape | {"FIRST": _word(stored[-1:])}, **pins, address=address, word=word.name)
+        if varying.all():
+            return word
+        runs = np.split(np.arange(len(varying)), np.flatnonzero(np.diff(varying)) + 1)
+        places = np.cumsum(varying) - 1
+        parts = [word.bits(places[run[0]], len(run)) if varying[run[0]] else _word(contents[:1, run]) for run in runs]
+        return self.wire(stem, len(varying), joined(parts))
 
 
 def _word(row: memory.Bits) -> str:

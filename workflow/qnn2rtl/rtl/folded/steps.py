@@ -101,7 +101,7 @@ class Steps:
 
         module, time, rank = lane.module, value.time, list[Bus]()
         for power in reversed(range(thresholds.shape[1].bit_length())):
-            threshold = _read(lane, "threshold", thresholds[:, (1 << power) - 1 :: 2 << power], bits, rank, time)
+            threshold = lane.read("threshold", thresholds[:, (1 << power) - 1 :: 2 << power], bits, rank, time)
             x, rank = module.delayed(x, 1), [module.delayed(bus, 1) for bus in rank]
             answers = joined([f"{x.resized(bits)} >= {threshold}", *rank])
             rank = [module.register("rank", 1 + sum(bus.width for bus in rank), answers, luts=0.75 * bits)]
@@ -116,14 +116,4 @@ class Steps:
 
     def _level(self, lane: Lane, levels: Ints, index: Bus, time: int) -> Value:
         bits = signed_width(self.y.min, self.y.max)[0]
-        return Value(_read(lane, "level", levels, bits, [index], time), self.y.min, self.y.max, time + 1)
-
-
-def _read(lane: Lane, stem: str, rows: Ints, bits: int, index: list[Bus], time: int) -> Bus:
-    """`rows[channel, index]`, a clock after `time`."""
-    rows = rows[lane.channels]
-    if (rows == rows[0]).all():
-        rows = rows[:1]
-    else:
-        index = [*index, lane.module.counter("beat", len(rows), lane.module.valid(time))[0]]
-    return lane.module.lookup(stem, rows.ravel(), bits, joined(index) if index else "")
+        return Value(lane.read("level", levels, bits, [index], time), self.y.min, self.y.max, time + 1)

@@ -5,7 +5,7 @@ module folded_rom #(
     parameter integer WIDTH = 8,
     parameter integer DEPTH = 4,
     parameter FILE = "",
-    parameter [0:0] IN_LUTS = 1'b0,  // otherwise synthesis chooses, and takes block RAM for a large one
+    parameter [0:0] DISTRIBUTED = 1'b0,  // otherwise synthesis takes gates for a tiny one and block RAM for a large one
     parameter [WIDTH-1:0] FIRST = 0
 ) (
     input  wire                     clk,
@@ -14,23 +14,31 @@ module folded_rom #(
     input  wire [$clog2(DEPTH)-1:0] address,
     output reg  [        WIDTH-1:0] word
 );
+  wire [WIDTH-1:0] found;
+
   generate
-    if (IN_LUTS) begin : in_luts
-      (* ram_block = "logic", rom_style = "distributed" *) reg [WIDTH-1:0] words[0:DEPTH-1];
+    if (DISTRIBUTED) begin : distributed
+      (* rom_style = "distributed" *) reg [WIDTH-1:0] words[0:DEPTH-1];
       initial if (FILE != "") $readmemh(FILE, words);
-      always @(posedge clk) begin
-        if (reset) word <= FIRST;
-        else if (read) word <= words[address];
-      end
-    end else begin : in_blocks
+      assign found = words[address];
+`ifdef YOSYS
+      // Yosys makes gates of a true ROM, and maps those to as much as four times the LUTs that hold its bits.
+      // With a write port that never writes, it takes LUT RAM, at 64 bits a LUT.
+      reg never = 1'b0;
+      always @(posedge clk) never <= never && address[0];
+      always @(posedge clk) if (never) words[address] <= 0;
+`endif
+    end else begin : free
       reg [WIDTH-1:0] words[0:DEPTH-1];
       initial if (FILE != "") $readmemh(FILE, words);
-      always @(posedge clk) begin
-        if (reset) word <= FIRST;
-        else if (read) word <= words[address];
-      end
+      assign found = words[address];
     end
   endgenerate
+
+  always @(posedge clk) begin
+    if (reset) word <= FIRST;
+    else if (read) word <= found;
+  end
 endmodule
 
 `default_nettype wire
