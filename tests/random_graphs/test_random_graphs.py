@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from support.differential import check_interpreter, lowered
+from support.differential import check_interpreter, check_verilog, draw_hardware, lowered
 from support.random_graphs import random_case
 
 
@@ -25,3 +25,11 @@ def test_a_tie_rounded_the_other_way_is_noticed():
         except AssertionError:
             noticed += 1
     assert noticed >= 3
+
+
+@pytest.mark.parametrize("seed", range(150, 162))
+def test_the_verilog_equals_the_reference(seed):
+    case = random_case(seed, samples=4)
+    graph = lowered(case)
+    check_interpreter(case, graph)
+    check_verilog(case, graph, draw_hardware(seed, graph))

@@ -2,12 +2,15 @@
 
 import re
 import tempfile
+from importlib import resources
 
 import numpy as np
 import pytest
 
 from qnn2rtl.errors import DataError, OptionError, ToolError, VerificationError
 from qnn2rtl.simulation import simulate
+from qnn2rtl.simulation.simulators import yosys_cell_models
+from qnn2rtl.tools import run_tool
 from support.handwritten import chain
 
 
@@ -103,3 +106,17 @@ def test_a_missing_simulator_is_named(tmp_path, monkeypatch):
 def test_bad_arguments_are_refused(arguments, error):
     with pytest.raises(error):
         simulate(chain(), **arguments)
+
+
+@pytest.mark.parametrize("cell", ["LUT1", "LUT2", "LUT3", "LUT4", "LUT5", "LUT6", "LUT6_2", "CARRY4"])
+def test_the_short_cell_models_equal_those_of_yosys(tmp_path, cell):
+    """Yosys proves it for all inputs and, with INIT turned into one, for all contents."""
+    short = (resources.files("qnn2rtl.simulation") / "cells/xilinx.v").read_text()
+    for name, text in (("ours", short), ("theirs", yosys_cell_models().read_text())):
+        module = re.search(rf"^module {cell}\b.*?^endmodule", text, re.DOTALL | re.MULTILINE)[0].replace(cell, name)
+        if found := re.search(r"(#\()?parameter (\[\d+:0\] INIT) = 0[;)]", module):
+            module = module.replace(found[0], "").replace("output", f"input {found[2]}, output", 1)
+        (tmp_path / f"{name}.v").write_text(module)
+    script = "proc; miter -equiv -flatten -make_assert ours theirs both; sat -prove-asserts both"
+    run_tool(["yosys", "-f", "verilog", "-p", script, "ours.v", "theirs.v"], tmp_path, "proving")
+    assert "no model found: SUCCESS" in (tmp_path / "yosys.log").read_text()

@@ -6,6 +6,7 @@ import numpy as np
 
 from qnn2rtl import lbir
 from qnn2rtl.frontends.cleanup import clean
+from qnn2rtl.hardware import generate
 from qnn2rtl.lbir.stimulus import random_codes
 from qnn2rtl.lowering import lower
 from qnn2rtl.options.hardware import HardwareOptions
@@ -50,7 +51,10 @@ def check_interpreter(case, graph):
 def draw_hardware(seed, graph, streamed=0.6):
     """Options for an unrolled design or, with the probability `streamed`, for one at any slower rate."""
     chance = random.Random(seed)
-    options = {"target": chance.choice(["generic", "xilinx"]), "clock_mhz": chance.choice([50, 200, 200, 400])}
+    options = {
+        "target": chance.choice(["generic", "generic", "xilinx", "ecp5"]),
+        "clock_mhz": chance.choice([50, 200, 200, 400]),
+    }
     if chance.random() < streamed:
         largest = max(
             tensor.size for tensor in [port.tensor for port in graph.inputs] + [n.output for n in graph.nodes]
@@ -62,8 +66,6 @@ def draw_hardware(seed, graph, streamed=0.6):
 
 def check_verilog(case, graph, options, samples=8):
     """Simulate the case's own samples and some of extreme codes, at full rate and under the seed's stalls."""
-    from qnn2rtl.hardware import generate
-
     design = generate(graph, options)
     parts = zip(lbir.encode(graph, case.inputs), random_codes(graph, 8, case.seed), strict=True)
     codes = [np.concatenate([own[:samples], drawn[[2, -2, -1]]]) for own, drawn in parts]

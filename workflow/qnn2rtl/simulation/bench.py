@@ -135,7 +135,7 @@ module {bench} (
       idle <= taken || {moved} ? 0 : idle + 1;
       if ({fault} || idle == patience || (cut != 0 && now == cut) || ({complete} && idle >= drain)) begin
         over <= 1;
-        $fflush;
+        if (!over) $fflush;
       end
     end
   end

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from qnn2rtl.rtl.design import Design
 from qnn2rtl.simulation import cache
@@ -20,18 +21,18 @@ def choose(
     """The simulator called `name`; else the quicker of those that are installed, by rough rates in CPU seconds."""
     manifest = design.manifest
     xilinx = manifest["target"] == "xilinx"
-    icarus, verilator = (
-        kind(work, TOP, sources, waveform=WAVEFORM if waves else None, xilinx=xilinx) for kind in (Icarus, Verilator)
-    )
+    luts = manifest.get("estimate", {}).get("luts") or sum(len(design.files[n]) for n in manifest["sources"]) / 50
+    # Icarus spends its time on bits that change, so a cycle of waiting costs it little.
+    busy = sum(run.samples for run in runs) * manifest["interval_cycles"]
+    settings: dict[str, Any] = {"waveform": WAVEFORM if waves else None, "xilinx": xilinx}
+    icarus = Icarus(work, TOP, sources, **settings)
+    verilator = Verilator(work, TOP, sources, thorough=luts < 1000 or busy > 3e6, **settings)
     if name is not None:
         return icarus if name == "icarus" else verilator
     if not (has_tool("verilator") and has_tool("make") and has_tool("iverilog")):
         return verilator if has_tool("verilator") and has_tool("make") else icarus
     if cache.holds(verilator.key):
         return verilator
-    luts = manifest.get("estimate", {}).get("luts") or sum(len(design.files[n]) for n in manifest["sources"]) / 50
-    # Icarus spends its time on bits that change, so a cycle of waiting costs it little.
-    busy = sum(run.samples for run in runs) * manifest["interval_cycles"]
     playing = busy * (5e-5 + luts * (4e-5 if xilinx else 8e-6)) + luts * (1.4e-3 if xilinx else 4e-4)
     building = 4 + luts * (2.6e-3 if xilinx else 1.8e-3) + 20 * (not cache.holds(verilator.runtime_key()))
     return icarus if playing < building else verilator

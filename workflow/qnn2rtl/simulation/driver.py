@@ -30,7 +30,7 @@ async def play(bench: Any) -> None:
     Clock(bench.clk, PERIOD_NS, "ns", impl="gpi").start(start_high=False)
 
     report: list[dict[str, Any]] = []
-    for run in plan["runs"]:
+    for run, least in zip(plan["runs"], plan["least_cycles"], strict=True):
         bench.reset.value = 1
         for name, value in run.items():
             bench[name].value = value
@@ -40,7 +40,9 @@ async def play(bench: Any) -> None:
         sinks = attach_host(bench, plan, run) if run["from_host"] else []
         await bench.clk.falling_edge
         while not bench.done.value:
-            await First(bench.done.rising_edge, Timer(plan["tick"] * PERIOD_NS, "ns"))
+            # Watching a signal slows every clock, so that waits until the run may be over.
+            tick, least = Timer(plan["tick"] * PERIOD_NS, "ns"), least - plan["tick"]
+            await (tick if least > 0 else First(bench.done.rising_edge, tick))
             print("@cycles", int(bench.cycles.value), flush=True)
         await bench.clk.falling_edge
         report.append(

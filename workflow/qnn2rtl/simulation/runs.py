@@ -27,8 +27,11 @@ class Run:
     """If not 0, the cycle at which the run is broken off."""
     from_host: bool = False
 
+    def least_cycles(self, manifest: dict[str, Any]) -> int:
+        return self.cut or manifest["latency_cycles"] + (self.samples - 1) * manifest["interval_cycles"]
+
     def expected_cycles(self, manifest: dict[str, Any]) -> int:
-        busy = manifest["latency_cycles"] + (self.samples - 1) * manifest["interval_cycles"]
+        busy = self.least_cycles(manifest)
         slowed = 2 * busy + self.closed // 2 if self.span or self.from_host else busy
         return 4 + (self.cut or slowed + self.drain)
 

@@ -100,6 +100,7 @@ def play(
             "inputs": [{"bytes": stream.bytes, "beats": stream.beats} for stream in bench.inputs],
             "outputs": [stream.name for stream in bench.outputs],
             "runs": [{key: int(value) for key, value in asdict(run).items() if key != "title"} for run in runs],
+            "least_cycles": [run.least_cycles(design.manifest) for run in runs],
             "tick": max(cycles // PERCENT, 16),
         }
         (work / "plan.json").write_text(json.dumps(plan))

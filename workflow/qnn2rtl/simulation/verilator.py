@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -32,8 +33,12 @@ slow%.o: OPT_FAST = -O0
 """
 
 
+@dataclass
 class Verilator(Simulator):
     """Takes seconds to build, then runs a hundred times as fast as Icarus. What no reset reaches starts at random."""
+
+    thorough: bool = False
+    """Whether to run all of Verilator's passes, for a small design or a very long run."""
 
     name, tool = "verilator", "verilator"
 
@@ -65,7 +70,7 @@ class Verilator(Simulator):
                 "--quiet",
             ],
             # These passes copy logic into its readers, and make a kernel's instances differ: several times the C++.
-            *["-fno-dfg", "-fno-gate", "-fno-reorder", "-fno-split"],
+            *["-fno-dfg", "-fno-gate", "-fno-reorder", "-fno-split"] * (not self.thorough),
             *["--output-split-cfuncs", "500"],
             *(f"-G{name}={value}" for name, value in self.parameters.items()),
             *["--trace"] * bool(self.waveform),
