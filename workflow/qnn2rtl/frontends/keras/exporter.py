@@ -53,7 +53,7 @@ def _walk(model: Any, inputs: Any, visit: Visit) -> Any:
 
     def enter(layer: Any, *arguments: Any, **keywords: Any) -> Any:
         if isinstance(layer, keras.Model) and _has_graph(layer):
-            return _walk(layer, arguments[0], visit)
+            return _walk(layer, arguments[0] if arguments else keywords["inputs"], visit)
         return visit(layer, *arguments, **keywords)
 
     return getattr(model, "_functional", model)._run_through_graph(inputs, call_fn=enter)
@@ -69,17 +69,20 @@ def _export_layer(builder: Builder, refusals: list[str], layer: Any, *arguments:
         )
         result = layer(*zeros[0], **zeros[1])
     builder.layer = layer.name
-    try:
-        if package not in ("keras", "qkeras") or kind not in (LAYERS if isinstance(layer, keras.Layer) else OPERATIONS):
-            raise UnsupportedError("this kind of layer cannot be exported; use those that docs/models.md lists")
-        if keywords.get("training"):
-            raise UnsupportedError("it is called with training=True; leave that out")
-        operands = arguments[0] if len(arguments) == 1 else list(arguments)
-        shape = tuple(result.shape)
-        return replace(LAYERS[kind](builder, layer, operands, shape), shape=shape)
-    except UnsupportedError as error:
-        refusals.append(f"{place}: {error}")
-        return keras.tree.map_structure(lambda y: Tensor("refused", tuple(y.shape)), result)
+    with refusing(f"{place} cannot be exported", "call it on tensors alone, with its usual settings"):
+        try:
+            if package not in ("keras", "qkeras") or kind not in (
+                LAYERS if isinstance(layer, keras.Layer) else OPERATIONS
+            ):
+                raise UnsupportedError("this kind of layer cannot be exported; use those that docs/models.md lists")
+            if keywords.get("training"):
+                raise UnsupportedError("it is called with training=True; leave that out")
+            operands = arguments[0] if len(arguments) == 1 else list(arguments) or keywords["inputs"]
+            shape = tuple(result.shape)
+            return replace(LAYERS[kind](builder, layer, operands, shape), shape=shape)
+        except UnsupportedError as error:
+            refusals.append(f"{place}: {error}")
+            return keras.tree.map_structure(lambda y: Tensor("refused", tuple(y.shape)), result)
 
 
 def _forward(model: Any, arrays: list[Array]) -> list[Array]:
