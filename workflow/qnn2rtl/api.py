@@ -56,7 +56,7 @@ def _naming(path: Path | None) -> Iterator[None]:
     """Put the file's name ahead of a refusal that lacks it."""
     try:
         yield
-    except ModelError as error:
+    except (ModelError, OptionError) as error:
         if path is None or str(path) in str(error):
             raise
-        raise ModelError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
