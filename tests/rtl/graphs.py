@@ -111,6 +111,11 @@ def pools(builder, rng):
 
 
 @case
+def overlapping_pool(builder, rng):
+    return [builder.add("pool", lbir.Pool(window((2, 3), 1, 1), "max", ints(-3)), builder.input("x", (2, 3, 1), -3, 3))]
+
+
+@case
 def classes(builder, rng):
     total = dense(builder, builder.input("x", (3,), 0, 1), rng.integers(-9, 9, (3, 5)) * ints(1, 2, 1, 8, 0))
     few = builder.input("few", (2, 3), 0, 2)

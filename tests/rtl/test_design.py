@@ -6,7 +6,7 @@ import pytest
 from qnn2rtl.errors import ModelError, OptionError
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.design import Design
-from qnn2rtl.rtl.names import Namespace, quoted
+from qnn2rtl.rtl.names import Namespace, quoted, top_name
 from qnn2rtl.rtl.unrolled import build_unrolled
 from rtl.graphs import CASES
 
@@ -77,6 +77,14 @@ def test_identifiers_are_valid_and_distinct():
     texts = ["/fc1/Gemm", "FC1 gemm", "wire", "3x3", "слой", "层", "LUT6", "Größe"]
     expected = ["fc1_gemm", "fc1_gemm_2", "unnamed_wire", "unnamed_3x3", "unnamed", "unnamed_2", "unnamed_lut6", "groe"]
     assert list(map(Namespace().claim, texts)) == expected
+
+
+@pytest.mark.parametrize(
+    ("requested", "model", "name"),
+    [("MyNet", "a", "MyNet"), ("my net", "a", "my_net"), (None, "x", "model_x"), ("module", "a", "model_module")],
+)
+def test_the_top_module_keeps_a_usable_name(requested, model, name):
+    assert top_name(requested, model) == name
 
 
 def test_a_comment_keeps_its_text_and_does_nothing():

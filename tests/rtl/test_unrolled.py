@@ -11,7 +11,7 @@ from qnn2rtl.rtl.kernel import build_kernel
 from qnn2rtl.rtl.unrolled import build_unrolled
 from qnn2rtl.simulation import simulate
 from qnn2rtl.tools import find_tool
-from rtl.graphs import CASES, dense
+from rtl.graphs import CASES, add, dense
 
 STYLES = {
     "generic": HardwareOptions(target="generic", interface="axis", clock_mhz=300),
@@ -84,6 +84,14 @@ def test_the_text_is_the_same_in_every_process():
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed.strip() == str([build_unrolled(build(), STYLES["xilinx"]).files for build in CASES.values()])
+
+
+def test_a_very_deep_chain_compiles():
+    builder = lbir.GraphBuilder("deep")
+    x = total = builder.input("x", (1,), 0, 3)
+    for _ in range(1500):
+        total = add(builder, [1, 1], 1, total, x)
+    assert simulate(build_unrolled(builder.finish([total]), HardwareOptions()), samples=4).interval == 1
 
 
 def test_too_large_a_graph_is_refused_at_once():

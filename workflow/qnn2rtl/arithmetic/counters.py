@@ -95,24 +95,32 @@ class Counters:
 
     def _best_row(self, heights: tuple[int, ...]) -> Row | None:
         """The row that removes the most bits beyond its cost, if any does."""
-        best: dict[Phase, tuple[float, Row]] = {Phase.IDLE: (0.0, ())}
+        best, chosen, greediest = {Phase.IDLE: 0.0}, [], self._greediest
         for height in heights:
-            reached: dict[Phase, tuple[float, Row]] = {}
-            for phase, (profit, row) in best.items():
-                for gain, move in self._greediest[phase][height]:
-                    if move.after not in reached or profit + gain > reached[move.after][0]:
-                        reached[move.after] = profit + gain, (*row, move)
+            reached: dict[Phase, float] = {}
+            moves = {}
+            for phase, profit in best.items():
+                for gain, after, move in greediest[phase][height]:
+                    if profit + gain > reached.get(after, -1e9):
+                        reached[after], moves[after] = profit + gain, move
             best = reached
-        profit, row = max(best.values())
-        return row if profit > 1e-6 else None
+            chosen.append(moves)
+        profit, phase = max((profit, phase) for phase, profit in best.items())
+        if profit < 1e-6:
+            return None
+        row = []
+        for moves in reversed(chosen):
+            row.append(moves[phase])
+            phase = row[-1].before
+        return tuple(row[::-1])
 
     @cached_property
-    def _greediest(self) -> list[list[list[tuple[float, Move]]]]:
+    def _greediest(self) -> list[list[list[tuple[float, Phase, Move]]]]:
         """By phase and height, the most profitable move into each next phase."""
         ranked = sorted(((move.takes - move.gives) * self.prices.bit - move.cost, move) for move in self.moves)
         return [
             [
-                list({m.after: (gain, m) for gain, m in ranked if m.before == phase and m.takes <= height}.values())
+                list({m.after: (g, m.after, m) for g, m in ranked if m.before == phase and m.takes <= height}.values())
                 for height in range(TALLEST + 1)
             ]
             for phase in Phase
@@ -125,7 +133,7 @@ class Counters:
         """
         columns = [self._column_costs(height) for height in heights]
         plans = []
-        for rows in 1, 2, 3:
+        for rows in (1,) if max(heights) <= 2 else (1, 2, 3):
             states = _PHASES**rows  # the first row's phase varies slowest, so in these states the early rows idle
             remaining = [np.zeros(states, np.float32)]
             for costs in reversed(columns):
@@ -154,7 +162,10 @@ class Counters:
         """The cost of bringing a column down to one bit, by the rows' phases before and after."""
         row = self._row_costs
         two = (row[:, None, :, None, height, :, None] + row[None, :, None, :]).min(axis=4)
-        three = (two[:, :, None, :, :, None] + row[..., :2].min(axis=3)[None, None, :, None, None]).min(axis=6)
+        last = row[..., :2].min(axis=3)
+        three = np.full((_PHASES,) * 6, np.inf, np.float32)
+        for count in range(min(height + 5, _COUNTS)):
+            np.minimum(three, two[:, :, None, :, :, None, count] + last[:, None, None, :, count], out=three)
         return three.reshape(_PHASES**3, _PHASES**3)
 
     def _column_moves(self, height: int, before: int, after: int) -> tuple[Move, ...]:

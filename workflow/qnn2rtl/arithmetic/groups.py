@@ -26,7 +26,7 @@ CANDIDATES = 64
 """How many of a word's most frequent partners are weighed."""
 NEAR_ENOUGH = 0.95
 """A group is built if it saves this share of the best in the queue."""
-DEEPEST = 6
+DEEPEST = 10
 """The most levels of shared adders."""
 
 Rows = dict[Word, dict[int, int]]
@@ -171,7 +171,7 @@ class GroupSearch:
         word = self.words[index]
         width, span = len(word.bits), float(word.high - word.low)
         widths, spans = self.sizes[:, partner]
-        first, last = np.maximum(shift, 0), np.minimum(shift + widths, width)
+        first, last = np.maximum(shift, 0).astype(np.int8), np.minimum(shift + widths, width).astype(np.int8)
         together = seen.astype(np.float32)
         together = together.T @ together
 

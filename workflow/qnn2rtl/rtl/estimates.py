@@ -9,8 +9,8 @@ from qnn2rtl import lbir
 from qnn2rtl.arithmetic.tables import table_cost
 from qnn2rtl.lbir.arrays import Ints
 from qnn2rtl.options.hardware import HardwareOptions
+from qnn2rtl.rtl.analysis import Channels, fused_nodes, live_channels
 from qnn2rtl.rtl.targets import TARGETS
-from qnn2rtl.rtl.unrolling import fused_nodes
 
 
 class Estimate(NamedTuple):
@@ -21,11 +21,14 @@ class Estimate(NamedTuple):
 
 def estimate_kernel(graph: lbir.Graph, options: HardwareOptions) -> Estimate:
     """What `build_kernel` would give, in time that does not grow with the number of positions."""
-    fused = fused_nodes(graph)
+    fused, live = fused_nodes(graph), live_channels(graph)
     luts, depths = 0.0, {port.tensor: 0.0 for port in graph.inputs}
     for node in graph.nodes:
-        each, levels = _cost(node, fused)
-        luts += each * node.output.size
+        if live[node.output].any():
+            each, levels = _cost(node, fused, live)
+            luts += each * node.output.size * float(live[node.output].mean())
+        else:
+            levels = 0
         depths[node.output] = levels + max(depths[tensor] for tensor in node.inputs)
     depth = max(depths[port.tensor] for port in graph.outputs)
     target = TARGETS[options.target]
@@ -43,7 +46,8 @@ def _digits(weights: Ints) -> Ints:
 
 
 def _span_bits(tensor: lbir.Tensor) -> float:
-    return float(np.frexp((tensor.high - tensor.low).astype(float))[1].mean())
+    spans = (tensor.high - tensor.low).astype(float)
+    return float(np.log2(spans[spans > 0] + 1).mean()) if spans.any() else 0.0
 
 
 def _heap(words: float, bits: float, result: float) -> tuple[float, float]:
@@ -52,17 +56,20 @@ def _heap(words: float, bits: float, result: float) -> tuple[float, float]:
     return max(0.55 * (words * bits - result), 0) + 0.4 * min(result, bits + 4), max(1.0, 1.1 * math.log2(words) - 0.3)
 
 
-def _cost(node: lbir.Node, fused: dict[lbir.Tensor, lbir.Node]) -> tuple[float, float]:
+def _cost(
+    node: lbir.Node, fused: dict[lbir.Tensor, lbir.Node], live: dict[lbir.Tensor, Channels]
+) -> tuple[float, float]:
     """The LUTs for one element of the result, and the levels."""
     op, bits, result = node.op, _span_bits(node.inputs[0]), _span_bits(node.output)
     if isinstance(op, lbir.Dense | lbir.Conv):
         outputs = len(op.bias) // getattr(op, "groups", 1)
-        words = float(_digits(op.weights).sum()) / len(op.bias)
+        counts = _digits(op.weights[..., live[node.output]])
+        words = float((counts[live[node.inputs[0]]] if isinstance(op, lbir.Dense) else counts).sum()) / counts.shape[-1]
         if outputs > 2 and (np.abs(op.weights) == 1).all():
             words *= 0.45 + 1 / outputs
         luts, levels = _heap(words, bits, result)
-        sharing = min(math.log2(outputs * max(float(_digits(op.weights).mean()), 0.1) + 1), math.log2(words + 1) + 3)
-        return luts * min(1.0, max(1.15 - 0.085 * sharing, 0.45)), levels + (outputs > 2) * 2
+        sharing = min(math.log2(outputs * max(float(counts.mean()), 0.1) + 1), math.log2(words + 1) + 3)
+        return luts * min(1.0, max(1.22 - 0.085 * sharing, 0.45)), levels + (outputs > 2) * 2
     if isinstance(op, lbir.Pool) and op.kind == "sum":
         return _heap(op.window.taps, bits, result)
     if isinstance(op, lbir.Pool | lbir.ArgMax):
@@ -80,7 +87,7 @@ def _cost(node: lbir.Node, fused: dict[lbir.Tensor, lbir.Node]) -> tuple[float, 
     if not isinstance(op, lbir.Rescale | lbir.Step):
         return 0, 0
     if bits <= 6:
-        return result * table_cost(round(bits))[0], 1
+        return result * table_cost(math.ceil(bits))[0], 1
     if isinstance(op, lbir.Rescale):
         luts, levels = _heap(float(_digits(op.multiplier).mean()), bits, bits + 2)
         return luts + result / 2 + bits / 4 + (node.inputs[0] not in fused) * bits / 2, levels + 2

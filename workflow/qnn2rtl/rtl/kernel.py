@@ -42,6 +42,7 @@ class Kernel:
     carry_slices: int
     flip_flops: int
     levels: int
+    period: float
     timing: str
     layers: list[dict[str, Any]]
 
@@ -85,6 +86,7 @@ def build_kernel(graph: Graph, name: str, options: HardwareOptions) -> Kernel:
         carry_slices=sum(count * count_carry_slices(module.units) for module, count in copies.items()),
         flip_flops=pipeline.flip_flops,
         levels=circuit.depth,
+        period=pipeline.period,
         timing=timing,
         layers=writer.probes,
     )

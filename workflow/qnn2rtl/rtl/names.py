@@ -27,11 +27,13 @@ sync_reject_on table tagged task this throughout time timeprecision timeunit tra
 trior trireg type typedef union unique unique0 unsigned until until_with untyped use uwire var vectored virtual void
 wait wait_order wand weak weak0 weak1 while wildcard wire with within wor xnor xor
 """
-_TOOLS = "bool wreal wone mailbox process semaphore randomize std top bench dut"
+_TOOLS = "bool wreal wone mailbox process semaphore randomize std bench"
 KEYWORDS = frozenset((_VERILOG + _TOOLS).split())
 """SystemVerilog's keywords, and the names that simulators and test benches keep for themselves."""
 
 _PRIMITIVE = re.compile(r"(lut|carry|muxf|srl|ram|dsp|fd|ld)(\d.*|[a-z]{1,2}|[a-z]\d.*)|inv|gnd|vcc|[io]?bufg?")
+_TOP_SIGNAL = re.compile(r"[xy]\d*|a?clk|aresetn|[sm]_axis.*")
+"""Verilator refuses a top module that is named like one of its ports."""
 
 
 def identifier(text: str, fallback: str = "unnamed") -> str:
@@ -46,6 +48,14 @@ def identifier(text: str, fallback: str = "unnamed") -> str:
     ):
         return f"{fallback}_{name}"
     return name
+
+
+def top_name(requested: str | None, model: str) -> str:
+    """The name that the user asked for if it can stand as it is, or else an identifier like it or the model's."""
+    name = identifier(requested or model, "model")
+    if requested and requested.lower() == name and requested != "TOP":  # Verilator's own root is TOP
+        name = requested
+    return f"model_{name}" if _TOP_SIGNAL.fullmatch(name) else name
 
 
 class Namespace:

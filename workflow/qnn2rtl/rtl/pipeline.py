@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from itertools import accumulate
+from operator import sub
 from typing import NamedTuple
 
 from qnn2rtl.rtl.circuit import Circuit, Layer, Module
@@ -39,23 +40,17 @@ def plan_pipeline(circuit: Circuit, latency: int | None, clock_mhz: float) -> Pi
     overhead, depth = circuit.target.delays.register, circuit.depth
     if latency == 0 or (latency is None and not depth):
         return Pipeline([], 0, times[-1] + overhead)
-    if latency is None:
-        allowed = 1000 / clock_mhz - overhead
-        latency = _fewest_stages(times, allowed)
-    else:
-        spans = sorted({later - earlier for at, later in enumerate(times) for earlier in times[: at + 1]})
-        allowed = next(
-            span for span in spans[bisect_left(spans, True, key=lambda x: _fewest_stages(times, x) <= latency) :]
-        )
+    allowed = 1000 / clock_mhz - overhead if latency is None else _shortest_stage(times, latency)
     widths = _widths(circuit)
-    # best[t]: the cheapest way to place the cuts so far with the last one at level t
-    best: list[tuple[float, tuple[int, ...]]] = [(0, ())] + [(float("inf"), ())] * depth
-    placed = min(latency, depth + 1)
-    for _ in range(placed):
-        cheapest = [min(best[_earliest(times, level, allowed) : level + 1]) for level in range(depth + 1)]
-        best = [(cost + widths[level], (*cuts, level)) for level, (cost, cuts) in enumerate(cheapest)]
-    cuts = list(best[depth][1])
-    cuts = sorted(cuts + [widths.index(min(widths))] * (latency - placed))
+    # For a cut at each level: the stages and the flip-flops up to it, and the level of the cut before.
+    best = [(0, 0, 0)]
+    for level in range(1, depth + 1):
+        stages, flip_flops, start = min((*best[at][:2], at) for at in range(_earliest(times, level, allowed), level))
+        best.append((stages + 1, flip_flops + widths[level], start))
+    cuts = [depth]
+    while start := best[cuts[-1]][2]:
+        cuts.append(start)
+    cuts = sorted(cuts + [widths.index(min(widths))] * ((latency or 0) - len(cuts)))
     period = max(times[end] - times[start] for start, end in zip([0, *cuts], cuts, strict=False))
     return Pipeline(cuts, sum(widths[cut] for cut in cuts), period + overhead)
 
@@ -63,6 +58,15 @@ def plan_pipeline(circuit: Circuit, latency: int | None, clock_mhz: float) -> Pi
 def _earliest(times: list[float], level: int, allowed: float) -> int:
     """Where a stage that ends at `level` may start. One level cannot be cut, however slow it is."""
     return min(bisect_left(times, times[level] - allowed - 1e-9), max(level - 1, 0))
+
+
+def _shortest_stage(times: list[float], stages: int) -> float:
+    """The least time for each stage that lets so many cover the logic."""
+    low, high = max(map(sub, times[1:], times), default=0), times[-1]
+    while high - low > 1e-4:
+        middle = (low + high) / 2
+        low, high = (low, middle) if _fewest_stages(times, middle) <= stages else (middle, high)
+    return high
 
 
 def _fewest_stages(times: list[float], allowed: float) -> int:

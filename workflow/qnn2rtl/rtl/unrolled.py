@@ -5,13 +5,13 @@ from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.design import Design
 from qnn2rtl.rtl.kernel import Kernel, build_kernel
 from qnn2rtl.rtl.manifest import Entry, data_bits, manifest, port_entry, port_names
-from qnn2rtl.rtl.names import identifier, quoted
+from qnn2rtl.rtl.names import quoted, top_name
 from qnn2rtl.rtl.verilog import module_text, vector
 
 
 def build_unrolled(graph: Graph, options: HardwareOptions) -> Design:
     """A design that takes a whole sample on every clock."""
-    top = identifier(options.top or graph.name, "model")
+    top = top_name(options.top, graph.name)
     kernel = build_kernel(graph, f"{top}_core", options)
     inputs, outputs = (
         [
@@ -24,7 +24,13 @@ def build_unrolled(graph: Graph, options: HardwareOptions) -> Design:
     files = {f"rtl/{top}.v": module_text(top, _header(graph, kernel, inputs, outputs), ports, body)} | kernel.files
     layers = [layer | {"signals": [name and f"core.{name}" for name in layer["signals"]]} for layer in kernel.layers]
     estimate = {"luts": kernel.luts, "flip_flops": kernel.flip_flops, "dsps": 0, "brams": 0}
-    facts = {"latency": kernel.latency, "interval": 1, "estimate": estimate, "layers": layers}
+    facts = {
+        "latency": kernel.latency,
+        "interval": 1,
+        "period_ns": round(kernel.period, 2),
+        "estimate": estimate,
+        "layers": layers,
+    }
     return Design(graph, manifest(top, options, files, inputs, outputs, **facts), files)
 
 

@@ -1,14 +1,12 @@
 """From a graph to a circuit: one layer for each operator with the sums that feed only it."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qnn2rtl import lbir
 from qnn2rtl.arithmetic.heap import Heap
@@ -16,13 +14,12 @@ from qnn2rtl.arithmetic.netlist import Netlist
 from qnn2rtl.arithmetic.words import Sum, Word
 from qnn2rtl.lbir.arrays import Ints, with_rank
 from qnn2rtl.progress import progress
+from qnn2rtl.rtl.analysis import TAKES_SUMS, channel_ranges, fused_nodes, live_channels, with_separate_pools
 from qnn2rtl.rtl.circuit import Circuit, Layer
 from qnn2rtl.rtl.operators import apply, settle
 from qnn2rtl.rtl.targets import Target
 
 _MOVES = lbir.Permute | lbir.Gather | lbir.Concat
-_TAKES_SUMS = lbir.Add | lbir.Rescale | lbir.Step
-_ZERO = Sum.fixed(0)
 
 
 class Unroller:
@@ -32,10 +29,11 @@ class Unroller:
         self.circuit = Circuit(target)
         self.elements: list[Sum] = []
         self.numbers: dict[lbir.Tensor, Ints] = {}
-        self.computed: list[lbir.Tensor] = []
+        layers = [node.output for node in graph.nodes if not isinstance(node.op, _MOVES)]
+        graph = with_separate_pools(graph)
         self._fused = fused_nodes(graph)
-        self._needed = needed_channels(graph)
-        self._final = {port.tensor for port in graph.outputs}
+        self._live = live_channels(graph)
+        self.computed = [tensor for tensor in layers if tensor not in self._fused]
         for port in graph.inputs:
             self._input(port.tensor)
         for node in progress([node for node in graph.nodes if node.output not in self._fused], "Unrolling layers"):
@@ -79,7 +77,7 @@ class Unroller:
 
     def _compute(self, root: lbir.Node) -> None:
         nodes = self._group(root)
-        layer = Layer(root.name, ", ".join(type(node.op).__name__ for node in nodes))
+        layer = Layer(root.name, ", ".join(dict.fromkeys(type(node.op).__name__ for node in nodes)))
         self.circuit.layers.append(layer)
         reads = [self._reads(node, tensor) for node in nodes for tensor in node.inputs if tensor not in self._fused]
         build_for = partial(self._build, nodes, [rows.shape[1] for rows in reads])
@@ -93,11 +91,13 @@ class Unroller:
             # Narrower ranges at the edges would make ever more distinct modules in the layers that follow.
             results = [value.bounded(*ends) for value, ends in zip(results, _bounds(root.output), strict=True)]
         self.numbers[root.output] = self._store(results, root.output.shape)
-        self.computed.append(root.output)
 
     def _group(self, root: lbir.Node) -> list[lbir.Node]:
-        earlier = [self._group(self._fused[tensor]) for tensor in root.inputs if tensor in self._fused]
-        return [*(node for group in earlier for node in group), root]
+        """The nodes of one layer, in an order that can be run."""
+        nodes = [root]
+        for node in nodes:
+            nodes += [self._fused[tensor] for tensor in node.inputs if tensor in self._fused]
+        return nodes[::-1]
 
     def _reads(self, node: lbir.Node, tensor: lbir.Tensor) -> Ints:
         """For each position of the node's result, the elements that it reads of this input."""
@@ -120,42 +120,11 @@ class Unroller:
         for node, arrays in zip(nodes, settings, strict=True):
             operands = [sums[tensor] if tensor in sums else next(leaves) for tensor in node.inputs]
             results = apply(replace(node.op, **arrays) if arrays else node.op, netlist, operands)  # type: ignore[type-var]
-            needed = self._needed[node.output].tolist()
-            sums[node.output] = [value if wanted else _ZERO for value, wanted in zip(results, needed, strict=True)]
+            channels = zip(
+                results, self._live[node.output].tolist(), channel_ranges(node.output)[0].tolist(), strict=True
+            )
+            sums[node.output] = [value if live else Sum.fixed(low) for value, live, low in channels]
         return settle(netlist, sums[nodes[-1].output], as_code=True)
-
-
-def fused_nodes(graph: lbir.Graph) -> dict[lbir.Tensor, lbir.Node]:
-    """The nodes whose sums are never added up, but go on into the heaps of their one consumer."""
-    uses = Counter([tensor for node in graph.nodes for tensor in node.inputs] + [port.tensor for port in graph.outputs])
-    wanted = {tensor for node in graph.nodes if isinstance(node.op, _TAKES_SUMS) for tensor in node.inputs}
-    return {
-        node.output: node
-        for node in graph.nodes
-        if node.output in wanted and uses[node.output] == 1
-        if isinstance(node.op, lbir.Dense | lbir.Conv | lbir.Add | lbir.Multiply)
-        or getattr(node.op, "kind", "") == "sum"
-    }
-
-
-def needed_channels(graph: lbir.Graph) -> dict[lbir.Tensor, NDArray[np.bool_]]:
-    """The channels that can affect an output. The others must not sway what is shared."""
-    tensors = [port.tensor for port in graph.inputs] + [node.output for node in graph.nodes]
-    needed = {tensor: np.zeros(tensor.shape[-1:] or 1, bool) for tensor in tensors}
-    for port in graph.outputs:
-        needed[port.tensor][:] = True
-    for node in reversed(graph.nodes):
-        op, wanted = node.op, needed[node.output]
-        if isinstance(op, lbir.Dense):
-            read = op.weights[:, wanted].any(axis=1)
-        elif isinstance(op, lbir.Conv):
-            used = (op.group_matrices() != 0) & wanted.reshape(op.groups, 1, -1)
-            read = used.any(axis=2).reshape(op.groups, op.window.taps, -1).any(axis=1).ravel()
-        else:
-            read = wanted if isinstance(op, _TAKES_SUMS | lbir.Multiply | lbir.Pool) else wanted.any()
-        for tensor in node.inputs:
-            needed[tensor] |= read
-    return needed
 
 
 def _rows(numbers: Ints) -> Ints:
@@ -168,7 +137,7 @@ def _bounds(tensor: lbir.Tensor) -> Iterator[tuple[int, int]]:
 
 def _settings(node: lbir.Node) -> dict[str, Any]:
     """An elementwise operator's arrays, as a row for each position."""
-    if not isinstance(node.op, _TAKES_SUMS):
+    if not isinstance(node.op, TAKES_SUMS):
         return {}
     shape = node.output.shape or (1,)
 
