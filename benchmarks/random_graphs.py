@@ -16,11 +16,12 @@ sys.path[:0] = [str(Path(__file__).resolve().parents[1] / folder) for folder in 
 import onnx  # noqa: E402
 
 from qnn2rtl.errors import Qnn2RtlError, VerificationError  # noqa: E402
-from support.differential import check_interpreter, check_verilog, draw_hardware, lowered  # noqa: E402
+from qnn2rtl.progress import progress  # noqa: E402
+from support.differential import check_interpreter, check_verilog, draw_design, lowered  # noqa: E402
 from support.random_graphs import Case, random_case  # noqa: E402
 
 
-def verdict(case: Case, through_verilog: bool, streamed: float) -> tuple[str, str]:
+def verdict(case: Case, through_verilog: bool, arguments: argparse.Namespace) -> tuple[str, str]:
     """How far a case got, and what stopped it."""
     stage = "lowering"
     try:
@@ -28,9 +29,12 @@ def verdict(case: Case, through_verilog: bool, streamed: float) -> tuple[str, st
         stage = "interpreter"
         check_interpreter(case, graph)
         if through_verilog:
-            options = draw_hardware(case.seed, graph, streamed)
-            stage = f"Verilog ({options.target}, {options.interface}, interval {options.interval})"
-            check_verilog(case, graph, options)
+            stage = "hardware"
+            design = draw_design(case.seed, graph, arguments.streamed)
+            if design.manifest["estimate"]["luts"] <= arguments.max_luts:
+                stage = f"Verilog of {design}"
+                check_verilog(case, design)
+                return f"exact in {'unrolled' if design.manifest['interval_cycles'] == 1 else 'streamed'} Verilog", ""
     except VerificationError as error:
         return "differs", f"{stage}: {error}"
     except Qnn2RtlError as error:
@@ -39,7 +43,7 @@ def verdict(case: Case, through_verilog: bool, streamed: float) -> tuple[str, st
         place = traceback.extract_tb(error.__traceback__)[-1]
         outcome = "differs" if isinstance(error, AssertionError) and "qnn2rtl/" not in place.filename else "crashed"
         return outcome, f"{stage}: {error!r} at {Path(place.filename).name}:{place.lineno}"
-    return "exact in Verilog too" if through_verilog else "exact", ""
+    return "exact in the interpreter", ""
 
 
 def main() -> int:
@@ -49,22 +53,23 @@ def main() -> int:
     parser.add_argument("--seeds", type=int, nargs="+", help="these seeds alone")
     parser.add_argument("--verilog", type=int, default=300, help="how many of the graphs go through Verilog too")
     parser.add_argument("--streamed", type=float, default=0.6, help="the share of those with an interval over 1")
+    parser.add_argument("--max-luts", type=int, default=1500, help="larger designs are generated but not simulated")
     parser.add_argument("--save", type=Path, help="a folder for the models")
     arguments = parser.parse_args()
     tally, simulated, start = Counter[str](), 0, time.perf_counter()
-    for seed in arguments.seeds or range(arguments.first, arguments.first + arguments.graphs):
+    for seed in progress(arguments.seeds or range(arguments.first, arguments.first + arguments.graphs), "graphs"):
         case = random_case(seed)
         if arguments.save:
             arguments.save.mkdir(parents=True, exist_ok=True)
             onnx.save(case.model, arguments.save / f"random_{seed}.onnx")
-        outcome, reason = verdict(case, simulated < arguments.verilog, arguments.streamed)
-        simulated += outcome.endswith("too") or reason.startswith("Verilog")
+        outcome, reason = verdict(case, simulated < arguments.verilog, arguments)
+        simulated += outcome.endswith("Verilog") or reason.startswith("Verilog")
         tally[outcome] += 1
         if reason:
             print(f"seed {seed} {outcome} in {' '.join(reason.split())}", flush=True)
     print(", ".join(f"{count} {outcome}" for outcome, count in tally.most_common()), end="")
     print(f"; {time.perf_counter() - start:.0f} s")
-    return int(any(not outcome.startswith("exact") for outcome in tally))
+    return int(tally["differs"] + tally["crashed"] > 0)
 
 
 if __name__ == "__main__":

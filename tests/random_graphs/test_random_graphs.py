@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from support.differential import check_interpreter, check_verilog, draw_hardware, lowered
+from support.differential import check_interpreter, check_verilog, draw_design, lowered
 from support.random_graphs import random_case
 
 
@@ -32,4 +32,4 @@ def test_the_verilog_equals_the_reference(seed):
     case = random_case(seed, samples=4)
     graph = lowered(case)
     check_interpreter(case, graph)
-    check_verilog(case, graph, draw_hardware(seed, graph))
+    check_verilog(case, draw_design(seed, graph))

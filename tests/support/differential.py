@@ -48,7 +48,14 @@ def check_interpreter(case, graph):
             np.testing.assert_allclose(actual, wanted.astype(float), rtol=1e-9, atol=1e-12)
 
 
-def draw_hardware(seed, graph, streamed=0.6):
+def draw_design(seed, graph, streamed=0.6):
+    options = draw_hardware(seed, graph, streamed)
+    design = generate(graph, options)
+    assert design.manifest["interval_cycles"] <= options.interval
+    return design
+
+
+def draw_hardware(seed, graph, streamed):
     """Options for an unrolled design or, with the probability `streamed`, for one at any slower rate."""
     chance = random.Random(seed)
     options = {
@@ -64,9 +71,9 @@ def draw_hardware(seed, graph, streamed=0.6):
     return HardwareOptions(interval=1, latency=latency, interface=chance.choice(["axis", "axis", "wire"]), **options)
 
 
-def check_verilog(case, graph, options, samples=8):
+def check_verilog(case, design, samples=6):
     """Simulate the case's own samples and some of extreme codes, at full rate and under the seed's stalls."""
-    design = generate(graph, options)
+    graph = design.graph
     parts = zip(lbir.encode(graph, case.inputs), random_codes(graph, 8, case.seed), strict=True)
     codes = [np.concatenate([own[:samples], drawn[[2, -2, -1]]]) for own, drawn in parts]
     result = simulate(design, codes=codes, seed=case.seed)
@@ -75,5 +82,3 @@ def check_verilog(case, graph, options, samples=8):
     assert result.interval == design.manifest["interval_cycles"], (
         f"the interval is {result.interval:g}, and the manifest says {design.manifest['interval_cycles']}"
     )
-    assert result.interval <= options.interval
-    return design

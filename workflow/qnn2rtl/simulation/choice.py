@@ -22,7 +22,6 @@ def choose(
     manifest = design.manifest
     xilinx = manifest["target"] == "xilinx"
     luts = manifest.get("estimate", {}).get("luts") or sum(len(design.files[n]) for n in manifest["sources"]) / 50
-    # Icarus spends its time on bits that change, so a cycle of waiting costs it little.
     busy = sum(run.samples for run in runs) * manifest["interval_cycles"]
     settings: dict[str, Any] = {"waveform": WAVEFORM if waves else None, "xilinx": xilinx}
     icarus = Icarus(work, TOP, sources, **settings)
@@ -33,6 +32,8 @@ def choose(
         return verilator if has_tool("verilator") and has_tool("make") else icarus
     if cache.holds(verilator.key):
         return verilator
-    playing = busy * (5e-5 + luts * (4e-5 if xilinx else 8e-6)) + luts * (1.4e-3 if xilinx else 4e-4)
+    # Icarus spends its time on bits that change, and in a stream about a tenth as many do.
+    per_lut = (4e-5 if xilinx else 8e-6) / (1 if manifest["interval_cycles"] == 1 else 10)
+    playing = busy * (5e-5 + luts * per_lut) + luts * (1.4e-3 if xilinx else 4e-4)
     building = 4 + luts * (2.6e-3 if xilinx else 1.8e-3) + 20 * (not cache.holds(verilator.runtime_key()))
     return icarus if playing < building else verilator

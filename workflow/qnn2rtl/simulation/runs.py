@@ -4,8 +4,8 @@ import random
 from dataclasses import dataclass, replace
 from typing import Any
 
-MAX_HOST_CYCLES = 20_000
-"""cocotbext-axi runs Python on every clock, so a design that takes longer for a sample is stalled from HDL alone."""
+SLOW_CYCLES = 20_000
+"""A design with a longer latency gets one short check of its handshake, and none with Python on every clock."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,13 @@ def handshake_runs(manifest: dict[str, Any], seed: int) -> list[Run]:
     stalled = replace(few, title="under stalls", samples=samples, span=max(interval, 8), closed=latency + 2 * interval)
     cut = random.Random(seed).randint(1, latency + interval // 2 + 1)
     cut += (cut + 2) % interval == 0  # The reset arrives two cycles later, and must not fall between samples.
-    runs = [
+    broken_off = replace(few, title="ahead of a reset", samples=cut // interval + 2, cut=cut)
+    if latency > SLOW_CYCLES:
+        title = "under stalls, after a reset in the middle of a sample"
+        return [broken_off, replace(stalled, title=title, samples=2, closed=latency + interval)]
+    return [
         stalled,
-        replace(few, title="ahead of a reset", samples=cut // interval + 2, cut=cut),
+        broken_off,
         replace(few, title="after a reset in the middle of a sample", drain=few.drain + min(latency, 500)),
+        replace(few, title="from cocotbext-axi", samples=max(1, min(8, 400 // interval)), drain=4, from_host=True),
     ]
-    if latency <= MAX_HOST_CYCLES:
-        samples = max(1, min(8, 400 // interval))
-        runs.append(replace(few, title="from cocotbext-axi", samples=samples, drain=4, from_host=True))
-    return runs

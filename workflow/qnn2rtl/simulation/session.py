@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from qnn2rtl.errors import ToolError
+from qnn2rtl.errors import OptionError, ToolError
 from qnn2rtl.files import replacing
 from qnn2rtl.lbir.arrays import Ints
 from qnn2rtl.progress import progress
@@ -108,12 +108,19 @@ def play(
         for _ in progress(_percents(program.run(driver, runs[0].seed), cycles), "simulating", PERCENT):
             pass
         if waveform:
-            with replacing(waveform) as target:
-                shutil.copyfile(work / WAVEFORM, target)
+            _keep(work / WAVEFORM, waveform)
         failure = program.failures().get("play", "the test did not start")
         if not (work / "report.json").exists():
             raise ToolError(f"cocotb failed under {program.name}: {failure}")
         return Session(program.name, _outcomes(work, bench, runs), failure)
+
+
+def _keep(waves: Path, target: Path) -> None:
+    try:
+        with replacing(target) as scratch:
+            shutil.copyfile(waves, scratch)
+    except OSError as error:
+        raise OptionError(f"{target}: cannot be written ({error.strerror}); choose another path") from error
 
 
 def _percents(lines: Iterator[str], cycles: int) -> Iterator[int]:

@@ -80,7 +80,8 @@ class Simulator(ABC):
         for name, text in self.files.items():
             (self.work / name).write_text(text, "utf-8")
         self._compile()
-        cache.store(self.key, self.work / "simulation")
+        if self._is_worth_keeping():
+            cache.store(self.key, self.work / "simulation")
 
     def run(self, module: Path, seed: int = 0, environment: Mapping[str, str] | None = None) -> Iterator[str]:
         """Run the cocotb tests in the file `module`, yielding the lines that they print.
@@ -128,6 +129,9 @@ class Simulator(ABC):
             for test in tests
         }
 
+    def _is_worth_keeping(self) -> bool:
+        return True
+
     def _cell_models(self) -> str:
         return yosys_cell_models().read_text("utf-8")
 
@@ -146,6 +150,10 @@ class Icarus(Simulator):
     """Starts at once, and shows undefined bits."""
 
     name, tool = "icarus", "iverilog"
+
+    def _is_worth_keeping(self) -> bool:
+        """Small builds take no time, and would push Verilator's out of the cache."""
+        return sum(map(len, self.sources.values())) > 200_000
 
     def _flags(self) -> list[str]:
         overrides = [f"-P{self.top}.{name}={value}" for name, value in self.parameters.items()]

@@ -43,7 +43,7 @@ class Verilator(Simulator):
     name, tool = "verilator", "verilator"
 
     def runtime_key(self, part: str = RUNTIME[0]) -> str:
-        return cache.key_of(identity(self.tool), bool(self.waveform), part)
+        return cache.key_of(identity(self.tool), part)
 
     def run(self, module: Path, seed: int = 0, environment: Mapping[str, str] | None = None) -> Iterator[str]:
         variable = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
