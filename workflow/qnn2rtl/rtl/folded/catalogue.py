@@ -17,7 +17,7 @@ from qnn2rtl.rtl.folded.foldings import LONGEST_HOLD, Folding, Matrix, foldings,
 from qnn2rtl.rtl.folded.lane import is_uniform
 from qnn2rtl.rtl.folded.lut_products import lut_products
 from qnn2rtl.rtl.folded.matrix import MatrixEngine, tail_shape
-from qnn2rtl.rtl.folded.products import Products
+from qnn2rtl.rtl.folded.products import Products, Rates, excess
 from qnn2rtl.rtl.folded.steps import channel_bounds
 from qnn2rtl.rtl.stream.engine import Engine
 
@@ -85,9 +85,9 @@ class MatrixUnit:
 
     def variants(self, folding: Folding, products: Products) -> Iterator[MatrixEngine]:
         """With the memories in LUTs or in block RAM, and the tail's multipliers in LUTs or in DSPs."""
-        start = self.source(products)[1]
+        start = self.source(products.excess_rates)[1]
         in_blocks = memory.in_blocks(folding.steps, folding.multipliers * products.weight_bits)
-        for blocks, tail in self.pipelines(products, *tail_shape(folding)).items():
+        for blocks, tail in self.pipelines(products.excess_rates, *tail_shape(folding)).items():
             if blocks.dsps == bool(tail.cost.dsps) and (not blocks.brams or in_blocks or tail.cost.brams):
                 with suppress(ModelError):  # Its numbers would be too wide.
                     yield MatrixEngine(folding, self.weights, products, start, tail, blocks.brams)
@@ -102,14 +102,14 @@ class MatrixUnit:
             return [folding, held]
         return [folding]
 
-    def _source(self, products: Products) -> tuple[Source, int]:
+    def _source(self, rates: Rates) -> tuple[Source, int]:
         """What the accumulators hold, and the part of the bias that they start at."""
-        offset = self.conv.bias - products.excess(np.concatenate(self.weights, axis=1))
+        offset = self.conv.bias - excess(rates, np.concatenate(self.weights, axis=1))
         low, high = channel_bounds(self.sums)
         if is_uniform(offset):
             return Source(self.sums, self.sums.min, self.sums.max), int(offset[0])
         start = -int((low - offset).min())
         return Source(self.sums, 0, int((high - offset).max()) + start, offset - start), start
 
-    def _pipelines(self, products: Products, lanes: int, length: int) -> dict[Blocks, Pipeline]:
-        return _pipelines(self.tail, [self.source(products)[0]], lanes, length)
+    def _pipelines(self, rates: Rates, lanes: int, length: int) -> dict[Blocks, Pipeline]:
+        return _pipelines(self.tail, [self.source(rates)[0]], lanes, length)

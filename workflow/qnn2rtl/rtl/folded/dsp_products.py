@@ -28,7 +28,7 @@ class DspProducts(Products):
         super().__init__(low, high)
         self.pack = pack
         self.flip = (not self.x_signed) << (self.x_bits - 1)
-        self.bias_rates = (-self.flip,) * 2
+        self.excess_rates = (-self.flip,) * 2
         # A negative field borrows one from the next.
         self.weight_bits = max(signed_width(min(least_weight - (pack > 1), -1), most_weight)[0], 2)
         x_reach = max(self.flip - low, high - self.flip, 1)

@@ -131,7 +131,7 @@ class Pipeline:
             case _:
                 if node not in self._forms:
                     forms = self.work.steps[node].forms(inputs[0])
-                    self._forms[node] = min(forms, key=lambda form: _price(form, lane, inputs[0]))
+                    self._forms[node] = _cheapest(forms, lane, inputs[0])
                 result = self._forms[node](lane, inputs[0])
         return lane.narrowed(result, y.min, y.max)
 
@@ -154,17 +154,16 @@ class Pipeline:
         return lane.clamped(lane.narrowed(value, y.min, y.max), *channel_bounds(y))
 
 
-def _price(form: Form, lane: Lane, value: Value) -> float:
-    draft = Module(lane.module.options, lane.module.block_ram)
-    try:
-        form(Lane(draft, lane.channels, lane.dsps), value)
-    except ModelError:  # Its numbers would be too wide.
-        return np.inf
-    return weight(draft.cost)
+def _cheapest(forms: list[Form], lane: Lane, value: Value) -> Form:
+    def price(form: Form) -> float:
+        draft = Module(lane.module.options, lane.module.block_ram)
+        try:
+            form(Lane(draft, lane.channels, lane.dsps), value)
+        except ModelError:  # Its numbers would be too wide.
+            return np.inf
+        return draft.cost.luts + LUTS_PER_BRAM * draft.cost.brams + LUTS_PER_DSP * draft.cost.dsps
 
-
-def weight(cost: Cost) -> float:
-    return cost.luts + LUTS_PER_BRAM * cost.brams + LUTS_PER_DSP * cost.dsps
+    return min(forms, key=price) if len(forms) > 1 else forms[0]
 
 
 class ElementwiseEngine(Engine):

@@ -14,7 +14,7 @@ from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.folded.dsp_products import NARROW, WIDE, dsp_products
 from qnn2rtl.rtl.folded.lut_products import lut_products
 from qnn2rtl.rtl.folded.module import Bus, Circuit, Module, joined, literal
-from qnn2rtl.rtl.folded.products import Products, Terms, adder
+from qnn2rtl.rtl.folded.products import Products, Terms, adder, excess
 from qnn2rtl.rtl.stream.cost import Cost
 
 
@@ -41,7 +41,7 @@ def is_uniform(array: Any) -> bool:
 def _circuit(op: lbir.Operator, ranges: tuple[tuple[int, int], ...], options: HardwareOptions) -> Circuit:
     builder = lbir.GraphBuilder("lane")
     inputs = [builder.input("x", (1,), low, high) for low, high in ranges]
-    return Circuit(builder.finish([builder.add("y", op, *inputs)]), options)
+    return Circuit(builder.finish([builder.add("y", op, *inputs)]), options, measured=True)
 
 
 @lru_cache(maxsize=1024)
@@ -116,7 +116,7 @@ class Lane:
                 parts.append((Terms(value.high, (int(multiplier[0]),), low=value.low), value.bus, value.time))
             else:
                 products = self._products(value, multiplier)
-                addends = addends - products.excess(multiplier[None]) - products.constant(1)
+                addends = addends - excess(products.excess_rates, multiplier[None]) - products.constant(1)
                 parts += self._multiply(products, value, multiplier)
 
         sign = scaled[0][0]

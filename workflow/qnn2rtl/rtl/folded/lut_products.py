@@ -1,8 +1,9 @@
 """Multipliers in LUTs. The input is cut into digits, and each bit of a digit's term is one LUT or half of one."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,9 +27,9 @@ class LutProducts(Products):
         self.flip = self.x_signed << (self.x_bits - 1)
 
     @property
+    @abstractmethod
     def sites(self) -> float:
         """The area of one product and its share of the adder, to choose between kinds."""
-        raise NotImplementedError
 
     def latency(self, lanes: int) -> int:
         return 1
@@ -106,7 +107,7 @@ class TableProducts(LutProducts):
         self.tables = [Table(self._entries(self.x_bits - start, least, most), start)]
         if lower:
             self.tables.append(Table(self._entries(digit_bits, 0, (1 << digit_bits) - 1), 0, lower))
-        self.bias_rates = self.flip - (least << start), self.flip - ((most + 1 << start) - 1)
+        self.excess_rates = self.flip - (least << start), self.flip - ((most + 1 << start) - 1)
 
     def _entries(self, bits: int, least: int, most: int) -> Ints:
         products = self.codebook[:, None] * np.arange(1 << bits).clip(least, most)
@@ -183,7 +184,7 @@ class BoothProducts(LutProducts):
         self.weight_bits = signed_width(min(least_weight, -1), most_weight)[0]
         self.rows, self.odd = divmod(self.x_bits, 2)
         self.factors = tuple(4**row for row in range(self.rows))
-        self.bias_rates = (self.flip - sum(self.factors),) * 2
+        self.excess_rates = (self.flip - sum(self.factors),) * 2
 
     @property
     def _row_bits(self) -> int:
@@ -238,11 +239,15 @@ def _codebooks(values: list[int]) -> list[list[int]]:
 
 def lut_products(low: int, high: int, weights: Ints) -> LutProducts:
     """The smallest multiplier for inputs from `low` to `high` and these weights."""
-    values = np.unique(weights).tolist()
+    return _smallest(low, high, tuple(np.unique(weights).tolist()))
+
+
+@lru_cache(maxsize=256)
+def _smallest(low: int, high: int, values: tuple[int, ...]) -> LutProducts:
     choices: list[LutProducts] = [BoothProducts(low, high, values[0], values[-1])]
     x_bits = choices[0].x_bits
     if len(values) <= 1 << (LUT_INPUTS - 1):
-        for book in _codebooks(values):
+        for book in _codebooks(list(values)):
             room = LUT_INPUTS - (len(book) - 1).bit_length()
             choices += [TableProducts(low, high, book, bits) for bits in range(min(room, x_bits), 0, -1)]
             if x_bits == 1 and len(book) == 2:

@@ -51,9 +51,9 @@ class MatrixEngine(Engine):
 
         self.rom = memory.rom_cost(folding.steps, folding.multipliers * products.weight_bits, block_ram)
         self.cost = self.rom + self._arithmetic_cost() + self._control_cost() + tail.cost
+        self.form = self._describe()
 
-    @property
-    def form(self) -> str:  # type: ignore[override]
+    def _describe(self) -> str:
         folding = self.folding
         sizes = [folding.groups] * (folding.groups > 1) + [folding.inputs, folding.outputs]
         store = "block RAM" if self.rom.brams else "LUTs"

@@ -12,7 +12,7 @@ from qnn2rtl.lbir import Graph, Tensor
 from qnn2rtl.lbir.arrays import Ints, signed_width
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.folded import memory
-from qnn2rtl.rtl.kernel import Estimate, Kernel, build_kernel, estimate_kernel
+from qnn2rtl.rtl.kernel import Kernel, build_kernel, estimate_kernel
 from qnn2rtl.rtl.stream.cost import Cost, native_scale
 
 SHIFT_REGISTER = 3
@@ -60,14 +60,18 @@ def joined(parts: Sequence[Bus | str]) -> str:
 
 
 class Circuit:
-    """An LBIR graph that will be unrolled. Its latency is settled at once, as plans rest on it."""
+    """An LBIR graph that will be unrolled. Its latency is settled at once, as plans rest on it.
 
-    def __init__(self, graph: Graph, options: HardwareOptions) -> None:
-        self.graph = graph
-        self.estimate: Estimate = estimate_kernel(graph, replace(options, latency=None))
-        self.latency = self.estimate.latency
-        self.cost = Cost(self.estimate.luts / native_scale(options.target), self.estimate.flip_flops)
-        self.options = replace(options, latency=self.latency)
+    A `measured` one is built to learn its size, which is slower than an estimate but exact.
+    """
+
+    def __init__(self, graph: Graph, options: HardwareOptions, measured: bool = False) -> None:
+        self.graph, self.options = graph, replace(options, latency=None)
+        size = build_kernel(graph, "draft", self.options) if measured else estimate_kernel(graph, self.options)
+        self.latency = size.latency
+        self.cost = Cost(size.luts / native_scale(options.target), size.flip_flops)
+        if not measured:
+            self.options = replace(options, latency=self.latency)
 
     @property
     def output(self) -> Tensor:

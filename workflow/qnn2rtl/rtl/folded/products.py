@@ -18,6 +18,9 @@ from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.folded.module import Bus, Circuit, Module
 from qnn2rtl.rtl.stream.cost import Cost
 
+Rates = tuple[int, int]
+"""What terms hold beyond the product, for each unit of a positive weight and of a negative one."""
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -48,10 +51,16 @@ def adder(terms: tuple[Terms, ...], constant: int, options: HardwareOptions) -> 
     return Circuit(builder.finish([total]), options)
 
 
+def excess(rates: Rates, weights: Ints) -> Any:
+    """For weights of (inputs, outputs), in Python integers."""
+    parts = np.maximum(weights, 0), np.minimum(weights, 0)
+    return sum(rate * part.sum(axis=0).astype(object) for rate, part in zip(rates, parts, strict=True))
+
+
 class Products(ABC):
     """Multiplies `lanes` inputs by the weights of several outputs at once.
 
-    For each output, the terms add up to the dot product, plus `excess(weights)`, plus `constant(lanes)`.
+    For each output, the terms add up to the dot product, plus the weights' `excess`, plus `constant(lanes)`.
     """
 
     place: str
@@ -63,16 +72,10 @@ class Products(ABC):
     spare_weight = 0
     """The weight of a spare lane. Unless it is 0, that lane's input must be `spare_input`."""
     spare_input = 0
-    bias_rates: tuple[int, int]
-    """The excess for each unit of a positive weight, and of a negative one."""
+    excess_rates: Rates
 
     def __init__(self, low: int, high: int) -> None:
         self.x_bits, self.x_signed = signed_width(low, high)
-
-    def excess(self, weights: Ints) -> Any:
-        """For weights of (inputs, outputs), in Python integers."""
-        parts = np.maximum(weights, 0), np.minimum(weights, 0)
-        return sum(rate * part.sum(axis=0).astype(object) for rate, part in zip(self.bias_rates, parts, strict=True))
 
     @abstractmethod
     def constant(self, lanes: int) -> int: ...

@@ -30,13 +30,17 @@ module folded_dsp_chain #(
         end
       end
 
-      reg signed [SUM_BITS-1:0] product, partial;
+      reg signed [A_BITS+B_BITS-1:0] product;
+      reg signed [SUM_BITS-1:0] partial;
       always @(posedge clk) product <= skew[i].late_a * skew[i].late_b;
+      // Yosys finds the slice's adder only if the product is widened here, and implicitly.
+      /* verilator lint_off WIDTHEXPAND */
       if (i == 0) begin : head
         always @(posedge clk) partial <= product + $signed(START);
       end else begin : rest
         always @(posedge clk) partial <= product + link[i-1].partial;
       end
+      /* verilator lint_on WIDTHEXPAND */
     end
   endgenerate
 
