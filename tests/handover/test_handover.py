@@ -12,6 +12,8 @@ import pytest
 
 from qnn2rtl import lbir
 from qnn2rtl.handover import handover_files
+from qnn2rtl.hardware import generate
+from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.packer import Port
 from qnn2rtl.rtl.manifest import port_entry
 from support.differential import lowered
@@ -81,3 +83,14 @@ def test_a_name_stays_text_in_the_datasheet():
     inputs = [design.manifest["inputs"][0] | {"name": "a|b\n<i>`c`"}]
     text = handover_files(replace(design, manifest=design.manifest | {"inputs": inputs}))["datasheet.md"]
     assert r"| `s_axis_tdata` | in | 8 | The model's input a\|b \<i\>\`c\` |" in text
+
+
+@pytest.mark.parametrize("options", [{"interval": 1, "interface": "wire", "latency": 0}, {"interval": 9}])
+def test_the_testbench_serves_several_inputs_and_outputs(tmp_path, options):
+    builder, one = lbir.GraphBuilder("two"), np.ones(1, int)
+    a, b = builder.input("a", (5,), -4, 3), builder.input("b", (5,), 0, 1)
+    graph = builder.finish(
+        [builder.add("sum", lbir.Add((one, 3 * one), one), a, b), builder.add("class", lbir.ArgMax(False), a)]
+    )
+    run = follow_the_datasheet(generate(graph, HardwareOptions(**options)).write(tmp_path))
+    assert run.returncode == 0 and "PASS" in run.stdout

@@ -129,3 +129,11 @@ def test_the_file_is_the_same_every_time(tmp_path):
     for name in ("a.onnx", "b.onnx"):
         save(lowered(random_case(1)), tmp_path / name)
     assert (tmp_path / "a.onnx").read_bytes() == (tmp_path / "b.onnx").read_bytes()
+
+
+def test_the_audio_front_end_is_written_too():
+    builder, rng = lbir.GraphBuilder("sound"), np.random.default_rng(0)
+    x = builder.add(
+        "fft", lbir.Fft(rng.integers(0, 99, 64), 32, 12, "power"), builder.input("x", (128, 1), -2048, 2047)
+    )
+    check_codes(builder.finish([x, builder.add("mel", lbir.LogMel(rng.integers(0, 9, (33, 4)), 2), x)]))

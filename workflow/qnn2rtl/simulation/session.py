@@ -46,7 +46,7 @@ class Recording:
         length = lines.find(b"\n") + 1 or 2 * (STAMP_BYTES + stream.bytes) + 1
         beats = len(lines) // length
         digits = _DIGITS[np.frombuffer(lines, np.uint8, beats * length)].reshape(beats, length)[:, :-1]
-        words = digits[:, ::2] << 4 | digits[:, 1::2] & 15
+        words = (digits[:, ::2] << 4 | digits[:, 1::2] & 15).astype(np.uint8, copy=False)
         ends = words[stream.beats - 1 :: stream.beats, :STAMP_BYTES] @ 256 ** np.arange(STAMP_BYTES)[::-1]
         undefined = np.unique(np.flatnonzero((digits > 15).any(axis=1)) // stream.beats)
         return cls(
