@@ -20,6 +20,9 @@ include: "workflow/rules/report.smk"
 report: "workflow/report/workflow.rst"
 
 
+drop_benchmarks_of_cached_rules()
+
+
 rule all:
     default_target: True
     input:

@@ -10,7 +10,7 @@ models:
     recipe: brevitas_mlp
     network: {hidden: [32]}
     sweep:
-      network.bits: [2, 3, 4, 6]
+      network.bits: [2, 3, 4]
 
   brevitas_cnn:
     recipe: brevitas_cnn

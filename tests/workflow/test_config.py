@@ -109,7 +109,7 @@ def test_an_exponent_without_a_point_is_a_number():
     [
         "network.bits,hardware.target\n2,xilinx\n3,\n",
         '\ufeffMy sweep;\r\n\r\n"network.bits"; hardware.target \r\n2;xilinx\r\n;\r\n# later\r\n3;\r\n',
-        "model\tnetwork.bits\thardware.target\t\nmlp\t2\txilinx\t\nmlp\t3\n",
+        "MODEL\tNetwork.Bits\thardware.target\t\nmlp\t2.0\txilinx\t\nmlp\t3\n",
     ],
 )
 def test_a_table_of_points(text):
@@ -134,14 +134,14 @@ def test_a_table_of_points(text):
         ({"hardware": {"latency": [1, 2]}}, "to try several values, put it under sweep"),
         ({"hardware": {"interval": 0}}, "hardware.interval is 0; it must be 1 or more"),
         ({"sweep": {"target": ["xilinx"]}}, "there is no axis 'target'; did you mean 'hardware.target'?"),
-        ({"sweep": {"training.seed": ["one"]}}, "models.mlp.sweep.training.seed is 'one'; it must be a whole number"),
+        ({"sweep": {"training.seed": ["one"]}}, "models.mlp.sweep: training.seed is 'one'; it must be a whole number"),
         ({"sweep": {"training.seed": 1}}, "it must be a list"),
         ({"network": {"bitz": 3}}, "has no argument 'bitz'; did you mean 'bits'?"),
         ({"exclude": [{"network.bitz": 3}]}, "no point has 'network.bitz'"),
         ({"recipe": "brevitas_mpl"}, "did you mean 'brevitas_mlp'?"),
         ({"recipe": "mine.py:net"}, "there is no file 'mine.py'"),
         ({"file": "m.onnx"}, "exactly one of the keys recipe, file, url"),
-        ({"data": "digitz"}, "there is no file 'digitz'"),
+        ({"data": "digitz"}, "there is no file or data set 'digitz'; did you mean 'digits'?"),
         ({"points": "absent.csv"}, "absent.csv: cannot be read"),
     ],
 )

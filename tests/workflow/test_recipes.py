@@ -33,7 +33,7 @@ MODELS = {
         "recipe": "my models.py:line",
         "framework": "brevitas",
         "data": "measured.csv",
-        "network": {"width": 4},
+        "network": {"width": 12},
         "training": {"batch_size": 16},
         "sweep": {"quantization.bits": [2, 8]},
     },

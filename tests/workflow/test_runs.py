@@ -81,13 +81,13 @@ def test_a_misspelt_key_gets_one_line(finished):
 
 
 def test_a_corrupted_design_fails_the_simulation_rule(finished):
-    def invert_output(text):
-        corrupted, count = re.subn(r"(assign m_axis_tdata\s*=)", r"\1 1'b1 ^", text)
+    def invert_input(text):
+        corrupted, count = re.subn(r"\((s_axis_tdata)", r"(~\1", text)
         assert count == 1
         return corrupted
 
     top = finished.folder / f"results/default/designs/{DESIGN}" / finished.manifest(DESIGN)["sources"][0]
-    with edited(top, invert_output):
+    with edited(top, invert_input):
         output = finished.run("--forcerun", "simulate", succeeds=False)
     assert "Error in rule simulate" in output
     row = finished.rows()[DESIGN]

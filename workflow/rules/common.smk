@@ -17,7 +17,11 @@ from qnn2rtl.sweeps.sources import code_hash
 # Rules find their scripts by this variable. As a parameter, the path would rerun everything when the folder moved.
 os.environ["QNN2RTL_WORKFLOW"] = str(WORKFLOW)
 
-# Snakemake allows a rule a benchmark or a place in its cache, but not both.
+
+envvars:
+    "QNN2RTL_WORKFLOW",
+
+
 CACHING = workflow.workflow_settings.cache is not None
 
 
@@ -51,7 +55,14 @@ def log_file(stage):
 
 
 def benchmark_file(stage):
-    return None if CACHING else f"{STORE}/{stage}/{{key}}.tsv"
+    return f"{STORE}/{stage}/{{key}}.tsv"
+
+
+def drop_benchmarks_of_cached_rules():
+    """Snakemake allows a rule a benchmark or a place in its cache, but not both."""
+    for declared in workflow.rules:
+        if declared.cache and declared.cache.output:
+            declared._benchmark = None
 
 
 def inputs(stage):

@@ -20,7 +20,7 @@ from qnn2rtl.options.importing import FRAMEWORKS, format_of
 from qnn2rtl.sweeps.downloads import file_name
 from qnn2rtl.sweeps.points import Point, expand
 from qnn2rtl.sweeps.recipes import find_recipe
-from qnn2rtl.sweeps.schema import Settings, checked
+from qnn2rtl.sweeps.schema import Settings, checked, suggestion
 from qnn2rtl.sweeps.sources import WORKFLOW, code_hash, fingerprint
 from qnn2rtl.training.options import PUBLIC_SETS
 
@@ -117,10 +117,13 @@ class Plan:
 
         data = None
         if "data" in settings:
-            names = [section("data").get(key) for key in ("source", "labels", "test", "test_labels")]
+            names = [section("data").get(key, "") for key in ("source", "labels", "test", "test_labels")]
+            if names[0] not in PUBLIC_SETS and not Path(names[0]).exists():
+                remedy = suggestion(names[0], PUBLIC_SETS, f"name a file, or one of {', '.join(PUBLIC_SETS)}")
+                raise OptionError(f"{place}.data: there is no file or data set {names[0]!r}; {remedy}")
             files = [file for name in names if name and name not in PUBLIC_SETS for file in _files(name, place)]
             shown = {key: value for key, value in section("data").items() if key != "source"}
-            data = self._add("data", _label(Path(str(names[0])).stem, shown), section("data"), {}, files=files)
+            data = self._add("data", _label(Path(names[0]).stem, shown), section("data"), {}, files=files)
             yield data
 
         if "recipe" in settings:
@@ -155,7 +158,9 @@ class Plan:
         if recipe.framework == "onnx":
             data = None
         elif data is None:
-            raise OptionError(f"{place} has nothing to train on; add 'data', as a file or one of {PUBLIC_SETS}")
+            raise OptionError(
+                f"{place} has nothing to train on; add 'data', as a file or one of {', '.join(PUBLIC_SETS)}"
+            )
         given = {name: settings.get(name, {}) for name in ("network", "training")}
         stem = settings["recipe"] if recipe.built_in else recipe.function
         label = _label(f"{stem}-{data.label}" if data else stem, given["network"] | given["training"])

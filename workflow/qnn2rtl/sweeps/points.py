@@ -17,6 +17,7 @@ from qnn2rtl.sweeps.schema import Settings, check_axis, plain, suggestion
 from qnn2rtl.sweeps.sections import SECTIONS
 
 SOURCES = ("recipe", "file", "url")
+COMMENT = re.compile(r"#(?![A-Z])")  # A spreadsheet's #N/A is a bad value.
 
 
 @dataclass(frozen=True)
@@ -126,14 +127,14 @@ def _read_table(path: Path) -> Iterator[tuple[str, Settings]]:
         lines = path.read_text("utf-8-sig").splitlines()
     except (OSError, UnicodeDecodeError) as error:
         raise OptionError(f"{path}: cannot be read ({error}); name a table saved as 'CSV UTF-8'") from error
-    start = next((index for index, line in enumerate(lines) if re.match(r"\W*[a-z]+\.\w|\W*model\b", line)), 0)
+    start = next((index for index, line in enumerate(lines) if re.match(r"\W*[a-z]+\.\w|\W*model\b", line.lower())), 0)
     separator = max(",;\t|", key="".join(lines[start : start + 1]).count)
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     rows = [(start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    rows = [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("#")]
+    rows = [(line, cells) for line, cells in rows if any(cells) and not COMMENT.match(cells[0])]
     if len(rows) < 2:
         raise OptionError(f"{path}: has no points; write a header such as network.bits, then a row a point")
-    header = rows[0][1]
+    header = [name.lower() for name in rows[0][1]]
     for axis in filter(None, header):
         if header.count(axis) > 1:
             raise OptionError(f"{path}: has two columns named {axis!r}; remove one")
@@ -142,7 +143,12 @@ def _read_table(path: Path) -> Iterator[tuple[str, Settings]]:
         pairs = [(axis, cell) for axis, cell in itertools.zip_longest(header, cells) if cell]
         if not all(axis for axis, _ in pairs):
             raise OptionError(f"{place}: a value has no column name; name it, or quote a value that holds a comma")
-        try:
-            yield place, {axis: cell if axis == "model" else plain(yaml.safe_load(cell)) for axis, cell in pairs}
-        except yaml.YAMLError as error:
-            raise OptionError(f"{place}: a value is not YAML; write it as you would in the config") from error
+        yield place, {axis: cell if axis == "model" else _value(cell) for axis, cell in pairs}
+
+
+def _value(cell: str) -> Any:
+    """A cell as YAML, so that it may be a number or a list; or else as text."""
+    try:
+        return cell if "#" in cell else plain(yaml.safe_load(cell))
+    except yaml.YAMLError:
+        return cell

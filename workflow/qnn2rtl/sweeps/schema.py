@@ -66,7 +66,7 @@ def check_axis(axis: str, value: Any, place: str) -> None:
         same_key = [known for known in axes if known.endswith(f".{axis}")]
         remedy = suggestion(same_key[0] if same_key else axis, axes, "write it as section.key, such as network.bits")
         raise OptionError(f"{place}: there is no axis {axis!r}; {remedy}")
-    _validate(value, schema()["properties"][section]["properties"][key], (place, axis))
+    _validate(value, schema()["properties"][section]["properties"][key], (f"{place}: {axis}",))
 
 
 def check_repeats(path: Path) -> None:
@@ -87,13 +87,15 @@ def check_repeats(path: Path) -> None:
 
 
 def plain(value: Any) -> Any:
-    """A copy that JSON can hold. YAML reads 1e-3 as text, and a key such as 2024 as a number."""
+    """A copy that JSON can hold. YAML reads 1e-3 as text and the key 2024 as a number; tables write 2 as 2.0."""
     if isinstance(value, dict):
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, str) and EXPONENT.fullmatch(value):
-        return float(value)
+        value = float(value)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     return value if isinstance(value, bool | int | float | None) else str(value)
 
 
