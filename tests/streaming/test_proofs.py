@@ -16,8 +16,8 @@ def holds(folder, top, parameters, sources):
     settings = "".join(f" -chparam {setting.replace('=', ' ')}" for setting in parameters.split())
     script = (
         f"read_verilog -sv blocks.v proofs.v; hierarchy -top {top}{settings}; proc; flatten; "
-        "setattr -unset no_rw_check; memory; opt_clean; setundef -undriven -anyseq; wreduce; techmap; dffunmap; aigmap; "
-        "opt_clean; write_aiger -zinit model.aig"
+        "setattr -unset no_rw_check; memory; opt_clean; setundef -undriven -anyseq; wreduce; techmap; "
+        "dffunmap; aigmap; opt_clean; write_aiger -zinit model.aig"
     )
     subprocess.run([find_tool("yosys"), "-q", "-p", script], cwd=folder, check=True)
     command = [find_tool("yosys-abc"), "-c", "read model.aig; strash; dc2; pdr"]

@@ -5,7 +5,7 @@ from qnn2rtl.lbir import Fft, Graph, LogMel
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.design import Design
 from qnn2rtl.rtl.kernel import estimate_kernel
-from qnn2rtl.rtl.names import identifier
+from qnn2rtl.rtl.names import top_name
 from qnn2rtl.rtl.stream.cost import Cost
 from qnn2rtl.rtl.unrolled import build_unrolled
 from qnn2rtl.schedule.budget import Budget
@@ -54,4 +54,4 @@ def _streamed(graph: Graph, options: HardwareOptions) -> Design:
     from qnn2rtl.schedule.assembly import assemble
     from qnn2rtl.schedule.planner import plan
 
-    return assemble(graph, plan(graph, options), identifier(options.top or graph.name, "model"), options)
+    return assemble(graph, plan(graph, options), top_name(options.top, graph.name), options)

@@ -16,7 +16,7 @@ from qnn2rtl.schedule.budget import Prices
 from qnn2rtl.schedule.network import Link, Network, Part
 from qnn2rtl.schedule.solver import solve
 
-TRIMMING_WORK = 60_000_000
+TRIMMING_WORK = 40_000_000
 """How many events may be solved while looking for shallower buffers. It bounds the time, and is reproducible."""
 
 SAMPLE_WORK = 20_000
@@ -99,7 +99,19 @@ class Schedule:
         """The clocks that it can take a slowly filling buffer to hold a sample's worth more."""
         return max(self.tracks) * max((part.depth // wait.count for part, wait in self._reuses.items()), default=0)
 
-    def size(self, period: int) -> None:
+    def fit(self, period: int, prices: Prices) -> Speed:
+        """Give the buffers cheap depths at which a sample takes no more than `period` clocks."""
+        self._size(period)
+        self._round_up(prices)
+        self.work, speed = 0, self.speed()
+        assert speed, "depths that suit one schedule cannot deadlock"
+        return self._trim(max(period, speed.interval), prices, speed)
+
+    def price(self, prices: Prices) -> float:
+        """Of all the buffers."""
+        return sum(_price(part, part.depth, prices) for part in self._reuses)
+
+    def _size(self, period: int) -> None:
         """Give each buffer the most that it holds if inputs come evenly, a sample every `period`, and nothing waits
         for room. That schedule is then open to the real design, which can only be earlier."""
         clock = len(self.tracks)
@@ -135,7 +147,7 @@ class Schedule:
             carried = moment.carried
         return moment.peaks.tolist()
 
-    def round_up(self, prices: Prices) -> None:
+    def _round_up(self, prices: Prices) -> None:
         """A memory as deep as a power of two has simpler addresses, and often no more cells."""
         for part in self._reuses:
             held = isinstance(part, Link) and part.source.stage.holds_beat
@@ -143,7 +155,7 @@ class Schedule:
                 roomy = (1 << (part.memory.depth - 1).bit_length()) + held
                 part.depth = min(roomy, part.depth, key=partial(_price, part, prices=prices))
 
-    def trim(self, limit: int, prices: Prices, speed: Speed) -> Speed:
+    def _trim(self, limit: int, prices: Prices, speed: Speed) -> Speed:
         """Make the dearest buffers as cheap as they can be while a sample takes at most `limit` clocks."""
         for part in sorted(self._reuses, key=lambda part: -_price(part, part.depth, prices)):
             depths = _cheaper_depths(part, prices)
@@ -156,10 +168,6 @@ class Schedule:
                     part.depth, depths = kept, depths[middle + 1 :]
         return speed
 
-    def deepen(self) -> None:
-        for part in self._reuses:
-            part.depth *= 2
-
 
 def _later(wait: Wait, clocks: int) -> Wait:
     return replace(wait, awaited=replace(wait.awaited, late=wait.awaited.late + clocks))
@@ -171,7 +179,7 @@ def _least_depth(part: Part) -> int:
 
 def _price(part: Part, depth: int, prices: Prices) -> float:
     kept, part.depth = part.depth, depth
-    memory, price = part.memory, prices.of(part.logic)
+    memory, price = part.memory, prices.of(part.queue.cost) if isinstance(part, Link) else 0
     part.depth = kept
     if memory is None:
         return price

@@ -10,12 +10,15 @@ from qnn2rtl.rtl.stream.cost import Cost
 from qnn2rtl.schedule.budget import RESOURCES, Budget
 from qnn2rtl.schedule.buffers import Schedule, Speed
 from qnn2rtl.schedule.choice import Choice, TooFastError, choose, find_sites
+from qnn2rtl.schedule.form import Form
 from qnn2rtl.schedule.layers import Partition
 from qnn2rtl.schedule.network import Network, Part
 
 SLOWEST = 1 << 40
 PRICE_ROUNDS = 12
 ATTEMPTS = 8
+WORTH_WAITING = 0.03
+"""The share of a design that shallower buffers must save, for stages to be left waiting."""
 CLOSE_ENOUGH = 1.01
 """The search for the fastest design ends when its bounds are within this ratio."""
 
@@ -41,12 +44,16 @@ class _Planner:
     def plan(self) -> Plan:
         target = self.options.cycles or SLOWEST
         limit = target
+        failed: list[list[Form]] = []
         for _ in range(ATTEMPTS):
             choice = self._fitting(limit)
-            if self._strain(choice):
-                raise self.budget.refusal(choice.cost + self.reserve, self.options.cycles)
-            if self.options.fastest:
+            if self.budget.excess(choice.cost) and not failed:
+                raise self.budget.refusal(choice.cost, self.options.cycles)
+            if self.options.fastest and not self._strain(choice):
                 choice = self._fastest(choice)
+            if list(choice.forms) in failed:
+                break
+            failed.append(list(choice.forms))
             network = Network(choice)
             speed = self._schedule(network, target)
             if speed.interval > target:
@@ -108,19 +115,24 @@ class _Planner:
         return min(self._fitting(fitting.cycles), fitting, key=lambda choice: (self._strain(choice), choice.cycles))
 
     def _schedule(self, network: Network, target: int) -> Speed:
-        """Size the buffers. Time to spare buys shallower ones, up to the point where the stages work in turn."""
+        """Size the buffers so that the slowest stage never waits, unless time to spare buys much shallower ones."""
         cycles = [placed.stage.cycles for placed in network.stages]
-        period = max(cycles) if self.options.fastest else min(target, sum(cycles))
-        schedule = Schedule(network)
-        schedule.size(period)
-        schedule.round_up(network.choice.prices)
-        while not (speed := schedule.speed()):
-            schedule.deepen()
-        return (
-            schedule.trim(max(period, speed.interval), network.choice.prices, speed)
-            if speed.interval <= target
-            else speed
-        )
+        schedule, prices = Schedule(network), network.choice.prices
+        speed = schedule.fit(max(cycles), prices)
+        relaxed = min(target, sum(cycles))
+        price, depths = schedule.price(prices), [part.depth for part in network.parts()]
+        if self.options.fastest or relaxed <= max(speed.interval, CLOSE_ENOUGH * max(cycles)):
+            return speed
+        if price < WORTH_WAITING * prices.of(network.choice.cost):
+            return speed
+        slower = schedule.fit(relaxed, prices)
+        if slower.interval <= target and price - schedule.price(prices) > WORTH_WAITING * prices.of(
+            network.choice.cost
+        ):
+            return slower
+        for part, depth in zip(network.parts(), depths, strict=True):
+            part.depth = depth
+        return speed
 
 
 def _place_memories(network: Network, budget: Budget) -> None:

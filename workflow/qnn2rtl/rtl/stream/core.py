@@ -86,6 +86,9 @@ class Core:
 class CoreStage(Stage):
     """A stage that feeds a core, `delay` clocks after each of its steps."""
 
+    purpose = "a register between two cuts of a beat"
+    """What it is, if it has no engine."""
+
     def __init__(self, inputs: Sequence[Stream], core: Core, cycles: int, delay: int, own_cost: Cost) -> None:
         self.inputs, self.output, self.core = tuple(inputs), core.output, core
         self.cycles, self.delay, self._own_cost = cycles, delay, own_cost
@@ -98,7 +101,7 @@ class CoreStage(Stage):
 
     def _follow_engine(self) -> None:
         self.cost, engine = self._own_cost + self.core.cost, self.core.engine
-        self.form = engine.form if engine else "copy"
+        self.form = engine.form if engine else self.purpose
         self.immediate = self.delay == 0 and (
             engine is None or (engine.results.delay == 0 and engine.results.burst == 1)
         )

@@ -41,6 +41,8 @@ class Direct(CoreStage):
 class Merge(CoreStage):
     """Takes `turns[i]` beats from input i, one input after another."""
 
+    purpose = "each input in turn"
+
     def __init__(self, inputs: Sequence[Stream], output: Stream, turns: Sequence[int]) -> None:
         self.turns, self.starts = turns, np.cumsum([0, *turns])
         bits = index_bits(sum(turns))

@@ -43,7 +43,7 @@ class Queue:
         if self.places <= 1:
             return Cost(2, self.source.output.width + 2) * self.places
         bits = index_bits(self.places)
-        return Cost(3.5 * bits + 4 + 2 * (self.places != 1 << bits), 3 * bits + 3)
+        return Cost(4 * bits + 4 + 3 * (self.places != 1 << bits), 4 * bits + 2)
 
     def write(self, module: Module, source: str, name: str, block: bool) -> None:
         """Take the signals of the stage `source`, and drive `name`_room, _data and _valid."""

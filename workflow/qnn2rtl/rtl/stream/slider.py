@@ -58,6 +58,8 @@ class Padding:
 class Slider(CoreStage):
     """The block's output is cut into cells of `cell` codes, of which the core gets `picks`, an axis for each mask."""
 
+    purpose = "a line buffer"
+
     def __init__(
         self, stream: Stream, slide: Slide, cell: int, picks: Ints, core: Core, padding: Padding | None
     ) -> None:
@@ -65,10 +67,10 @@ class Slider(CoreStage):
         self.sweeps = stream.beats // (slide.size * slide.inner)
         row, beat, lines = index_bits(slide.rows), (slide.inner - 1).bit_length(), max(slide.overlap, 1)
         counters = row + beat + (slide.stride - 1).bit_length() + (2 * beat + 2) * (slide.overlap > 0)
-        cost = Cost(1.3 * counters + 8, counters)
+        cost = Cost(1.1 * counters + 8, counters + 6)
         if slide.span > 1 and slide.inner > 1:
             self.memory = Memory(-(-stream.width * (slide.span - 1) // lines), slide.inner, copies=lines)
-            cost += Cost(3 * beat + 2, 2 * beat) * lines
+            cost += Cost(2.2 * beat, 2 * beat) * lines
         else:
             cost += Cost(0, stream.width * (slide.span - 1))
         if padding:

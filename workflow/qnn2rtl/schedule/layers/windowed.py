@@ -16,6 +16,7 @@ from qnn2rtl.rtl.stream.engine import Engine
 from qnn2rtl.rtl.stream.engines import Reduce, Unrolled
 from qnn2rtl.rtl.stream.layout import Stream
 from qnn2rtl.rtl.stream.memory import Memory
+from qnn2rtl.rtl.stream.queue import DEEPEST_UNREGISTERED
 from qnn2rtl.rtl.stream.stage import Stage
 from qnn2rtl.schedule.budget import Prices
 from qnn2rtl.schedule.form import Form
@@ -139,7 +140,7 @@ class WeightedLayer(WindowedLayer, operators=(Conv, Dense)):
             windows = Stream(self.positions * feed.channels, bits, signed, feed.channels, feed.channels)
             stages, codes = tile.stages(codes, Core(windows), self.fill), windows
             if max(self.window.strides[:-1], default=1) > 1:  # A row of windows comes in a burst.
-                hidden = Memory(windows.width, tile.outputs[-1], registered=False)
+                hidden = Memory(windows.width, tile.outputs[-1], tile.outputs[-1] > DEEPEST_UNREGISTERED)
         stage = feeder(codes, (self.positions,), plain(1), None, self.core(unit, engine), feed)
         return Form((*stages, stage), "folded", engine.form, engine.multipliers, hidden)
 

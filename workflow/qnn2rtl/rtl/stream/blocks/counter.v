@@ -10,17 +10,21 @@ module qnn2rtl_counter #(
     output wire [BITS-1:0] value,
     output wire            last
 );
-    localparam [31:0] TOP = COUNT - 1;
+    localparam [31:0] NEXT_TO_LAST = COUNT - 2;
     localparam WRAPS_ALONE = COUNT == 1 << BITS;
 
     reg [BITS-1:0] count;
+    reg at_last;
 
     assign value = COUNT > 1 ? count : {BITS{1'b0}};
-    // On the way up, TOP is the first value to have all of TOP's ones.
-    assign last = &(value | ~TOP[BITS-1:0]);
+    assign last = COUNT == 1 || (COUNT <= 3 ? count[BITS-1] : at_last);
 
-    always @(posedge clk)
+    always @(posedge clk) begin
         if (reset || (step && last && !WRAPS_ALONE)) count <= {BITS{1'b0}};
         else if (step) count <= count + 1'b1;
+        // On the way up, a value is the first to have all of its ones.
+        if (reset) at_last <= 1'b0;
+        else if (step) at_last <= !at_last && &(count | ~NEXT_TO_LAST[BITS-1:0]);
+    end
 endmodule
 `default_nettype wire

@@ -45,30 +45,32 @@ module qnn2rtl_queue #(
             end
         end else begin : several
             localparam BITS = $clog2(DEPTH);
-            localparam [31:0] PLACES = DEPTH;
+            localparam [31:0] NONE_BOOKED = -DEPTH;
 
             (* ram_style = STYLE, no_rw_check *) reg [WIDTH-1:0] words [0:DEPTH-1];
-            reg [BITS:0] free;
-            reg write_lap, read_lap;
+            // Both counts are offset so that the flags are their sign bits.
+            reg [BITS:0] booked;  // less DEPTH
+            reg [BITS:0] unread;  // less 1
             wire [BITS-1:0] write_address, read_address;
-            wire write_wraps, read_wraps, read;
-            wire stored = {write_lap, write_address} != {read_lap, read_address};
-            wire [BITS:0] wanted = {{(BITS + 1 - NEED_BITS){1'b0}}, need};
-            wire [BITS:0] change = (claim ? -wanted : {(BITS + 1){1'b0}}) + {{BITS{1'b0}}, pop};
+            wire read;
+            wire stored = !unread[BITS];
+            wire [BITS+1:0] wanted = {{(BITS + 2 - NEED_BITS){1'b0}}, need};
 
-            assign room = NEED_BITS == 1 ? |free : free >= wanted;
+            assign room = booked[BITS] && (NEED_BITS == 1 || {1'b0, ~booked} >= wanted - 1'b1);
 
+            /* verilator lint_off PINCONNECTEMPTY */
             qnn2rtl_counter #(.COUNT(DEPTH)) writes (
-                .clk(clk), .reset(reset), .step(push), .value(write_address), .last(write_wraps));
+                .clk(clk), .reset(reset), .step(push), .value(write_address), .last());
             qnn2rtl_counter #(.COUNT(DEPTH)) reads (
-                .clk(clk), .reset(reset), .step(read), .value(read_address), .last(read_wraps));
+                .clk(clk), .reset(reset), .step(read), .value(read_address), .last());
+            /* verilator lint_on PINCONNECTEMPTY */
 
             always @(posedge clk) begin
-                if (reset) free <= PLACES[BITS:0];
-                else if (NEED_BITS > 1) free <= free + change;
-                else if (claim != pop) free <= free + {{BITS{claim}}, 1'b1};
-                write_lap <= !reset && (write_lap ^ (push && write_wraps));
-                read_lap <= !reset && (read_lap ^ (read && read_wraps));
+                if (reset) booked <= NONE_BOOKED[BITS:0];
+                else if (NEED_BITS > 1) booked <= booked + (wanted[BITS:0] & {(BITS + 1){claim}}) - {{BITS{1'b0}}, pop};
+                else if (claim != pop) booked <= booked + {{BITS{pop}}, 1'b1};
+                if (reset) unread <= {(BITS + 1){1'b1}};
+                else if (push != read) unread <= unread + {{BITS{read}}, 1'b1};
                 if (push) words[write_address] <= s_data;
             end
 

@@ -3,7 +3,6 @@
 // The reader stands at a position in the stream, at first START, and `present` says that the beat there has come.
 // `data` is that beat one clock later. A `step` moves the reader back by `back`, and the oldest beat that is kept,
 // at first OLDEST, by `oldest_back`; both are two's complement, and mostly negative. `hop` is `-back` modulo DEPTH.
-// `begun` says, of a reader at START in its sample, that the sample's first beat has come.
 `default_nettype none
 module qnn2rtl_ring #(
     parameter WIDTH = 8,
@@ -22,14 +21,13 @@ module qnn2rtl_ring #(
     input  wire                    s_valid,
     output wire                    s_ready,
     output wire                    present,
-    output wire                    begun,
     input  wire                    step,
     input  wire [BITS-1:0]         back,
     input  wire [ADDRESS_BITS-1:0] hop,
     input  wire [BITS-1:0]         oldest_back,
     output reg  [WIDTH-1:0]        data
 );
-    localparam [31:0] PLACES = DEPTH, FIRST_ADDRESS = (START % DEPTH + DEPTH) % DEPTH;
+    localparam [31:0] PLACES = DEPTH, FIRST_ADDRESS = START % DEPTH;
     localparam [31:0] FIRST_AHEAD = -START - 1, FIRST_BEHIND = -DEPTH - OLDEST;
 
     (* ram_style = STYLE, no_rw_check *) reg [WIDTH-1:0] words [0:DEPTH-1];
@@ -44,7 +42,6 @@ module qnn2rtl_ring #(
 
     assign s_ready = behind[BITS-1];
     assign present = !ahead[BITS-1];
-    assign begun = $signed(ahead) > $signed(FIRST_AHEAD[BITS-1:0]);
 
     /* verilator lint_off PINCONNECTEMPTY */
     qnn2rtl_counter #(.COUNT(DEPTH)) writes (.clk(clk), .reset(reset), .step(write), .value(write_address), .last());

@@ -44,20 +44,8 @@ module qnn2rtl_slide #(
     /* verilator lint_on UNUSEDSIGNAL */
     wire row_ends, last_row, on_stride, primed, early_ready;
 
-    // Whether `value` is `bound` or more, spelt out so that it needs no carry chain.
-    function reached(input [ROW_BITS-1:0] value, input integer bound);
-        integer index;
-        begin
-            reached = 1'b1;
-            for (index = 0; index < ROW_BITS; index = index + 1)
-                reached = bound[index] ? reached && value[index] : reached || value[index];
-            reached = bound <= 0 || (bound < ROWS - OVERLAP && reached);
-        end
-    endfunction
-
-    wire past_input = reached(row, SIZE - OVERLAP);
-    wire past_head = reached(row, HEAD - OVERLAP);
-    wire gives = past_head && !reached(row, LAST + 1 - OVERLAP) && on_stride;
+    wire past_input, past_head, past_outputs;
+    wire gives = past_head && !past_outputs && on_stride;
     wire supplied = past_input || (primed && s_valid);
     wire unblocked = !gives || m_ready;
     wire step = supplied && unblocked;
@@ -71,6 +59,12 @@ module qnn2rtl_slide #(
     qnn2rtl_counter #(.COUNT(INNER)) beats (.clk(clk), .reset(reset), .step(step), .value(), .last(row_ends));
     qnn2rtl_counter #(.COUNT(ROWS - OVERLAP)) rows (
         .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row));
+    qnn2rtl_reached #(.COUNT(ROWS - OVERLAP), .BOUND(SIZE - OVERLAP)) past_input_mark (
+        .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row), .reached(past_input));
+    qnn2rtl_reached #(.COUNT(ROWS - OVERLAP), .BOUND(HEAD - OVERLAP)) past_head_mark (
+        .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row), .reached(past_head));
+    qnn2rtl_reached #(.COUNT(ROWS - OVERLAP), .BOUND(LAST + 1 - OVERLAP)) past_outputs_mark (
+        .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row), .reached(past_outputs));
 
     wire [(STRIDE > 1 ? $clog2(STRIDE) : 1)-1:0] phase;
     assign on_stride = ~|phase;
@@ -85,19 +79,23 @@ module qnn2rtl_slide #(
             assign early_step = 1'b0;
             assign early_row = 1'b0;
         end else begin : overlapped
-            localparam BITS = $clog2(OVERLAP * INNER + 1);
-            localparam [31:0] ALL = OVERLAP * INNER;
+            localparam BITS = $clog2(OVERLAP * INNER) + 1;
+            localparam [31:0] ALL = -OVERLAP * INNER;
 
             reg done;
-            reg [BITS-1:0] free;
-            wire early_row_ends, last_early_row;
-            wire frees = step && reached(row, ROWS - 2 * OVERLAP);
-            wire input_ends = row_step && !past_input && reached(row, SIZE - 1 - OVERLAP);
+            reg [BITS-1:0] owed;  // negative while places are free
+            wire early_row_ends, last_early_row, freeing, last_input;
+            wire frees = step && freeing;
+            wire input_ends = row_step && !past_input && last_input;
 
             assign primed = done;
-            assign early_ready = |free || frees;
+            assign early_ready = owed[BITS-1] || frees;
             assign early_step = !done && s_valid && early_ready;
 
+            qnn2rtl_reached #(.COUNT(ROWS - OVERLAP), .BOUND(ROWS - 2 * OVERLAP)) freeing_mark (
+                .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row), .reached(freeing));
+            qnn2rtl_reached #(.COUNT(ROWS - OVERLAP), .BOUND(SIZE - 1 - OVERLAP)) last_input_mark (
+                .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row), .reached(last_input));
             qnn2rtl_counter #(.COUNT(INNER)) early_beats (
                 .clk(clk), .reset(reset), .step(early_step), .value(), .last(early_row_ends));
             qnn2rtl_counter #(.COUNT(OVERLAP)) early_rows (
@@ -106,8 +104,8 @@ module qnn2rtl_slide #(
 
             always @(posedge clk) begin
                 done <= !reset && (done ? !input_ends : early_step && early_row_ends && last_early_row);
-                if (reset) free <= ALL[BITS-1:0];
-                else if (frees != early_step) free <= free + ({BITS{early_step}} | ~({BITS{1'b1}} << 1));
+                if (reset) owed <= ALL[BITS-1:0];
+                else if (frees != early_step) owed <= owed + ({BITS{frees}} | ~({BITS{1'b1}} << 1));
             end
         end
 
@@ -118,9 +116,16 @@ module qnn2rtl_slide #(
             localparam END = ROWS - LINES + line - OVERLAP;
 
             wire [31:0] early = {{(32 - EARLY_BITS){1'b0}}, early_row};
-            wire push = (early_step && early + 1 > line) || (step && !reached(row, END));
-            wire pop = (early_step && early > line) || (step && reached(row, 1 - OVERLAP) && !reached(row, END + 1));
+            wire filled, filling_ends, draining_ends;
+            wire push = (early_step && early + 1 > line) || (step && !filling_ends);
+            wire pop = (early_step && early > line) || (step && filled && !draining_ends);
 
+            qnn2rtl_reached #(.COUNT(ROWS - OVERLAP), .BOUND(1 - OVERLAP)) filled_mark (
+                .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row), .reached(filled));
+            qnn2rtl_reached #(.COUNT(ROWS - OVERLAP), .BOUND(END)) filling_ends_mark (
+                .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row), .reached(filling_ends));
+            qnn2rtl_reached #(.COUNT(ROWS - OVERLAP), .BOUND(END + 1)) draining_ends_mark (
+                .clk(clk), .reset(reset), .step(row_step), .value(row), .last(last_row), .reached(draining_ends));
             qnn2rtl_line #(.WIDTH(HELD * WIDTH), .LENGTH(INNER), .STYLE(STYLE)) memory (
                 .clk(clk), .reset(reset), .push(push), .pop(pop),
                 .newest(m_data[(LOWEST+1)*WIDTH +: HELD*WIDTH]), .oldest(m_data[LOWEST*WIDTH +: HELD*WIDTH]));
