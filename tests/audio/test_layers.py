@@ -42,6 +42,14 @@ def test_pytorch_qonnx_and_the_interpreter_agree_to_the_bit(layers):
     assert [execute_onnx(model, {"global_in": x[None]})["global_out"][0].tolist() for x in SOUND[:3]] == expected[:3]
 
 
+def test_a_float_network_behind_the_features_is_calibrated():
+    torch.manual_seed(0)
+    network = nn.Sequential(*features(), nn.Conv1d(6, 4, 2), nn.ReLU(), nn.Flatten(), nn.Linear(12, 3))
+    expected = network(torch.from_numpy(SOUND)).detach().numpy()
+    error = qnn2rtl.load(network, SOUND, calibration=SOUND).predict(SOUND) - expected
+    assert error.std() < expected.std() / 30
+
+
 def test_log_mel_stands_alone():
     spectrum, layer = np.random.default_rng(0).integers(0, 2**20, (4, 33, 3)).astype(np.float32), LogMel(BANK)
     expected = np.floor(np.log2(np.rint(BANK / BANK.max() * 1023) @ spectrum))

@@ -99,6 +99,7 @@ def test_an_open_shape_is_filled(tmp_path):
         ("int16", lambda n: n.op("RELU", [n.input(4, scale=0.1)], scale=0.1), "'t0' is INT16; convert"),
         ("int8", lambda n: n.op("RELU", [softmax(n)]), "RELU 't5': it reads an integer softmax"),
         ("int8", lambda n: n.op("RELU", [n.input(4, scale=0.0)]), "no positive scale"),
+        ("int8", lambda n: n.op("QUANTIZE", [n.input(4)], scale=0.1, dtype="int32"), "takes INT8 and gives INT32"),
     ],
 )
 def test_refusals_name_the_operator(dtype, build, message, tmp_path):

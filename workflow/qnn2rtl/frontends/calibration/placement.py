@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import onnx
 
-from qnn2rtl.frontends.calibration.kinds import AFFINE, RESHAPING, SELECTING, SUMMING, WEIGHTED
+from qnn2rtl.frontends.calibration.kinds import AFFINE, QUANTIZERS, RESHAPING, SELECTING, SUMMING, WEIGHTED
 from qnn2rtl.frontends.calibration.network import Network
 from qnn2rtl.lbir.ports import HOST_FUNCTIONS
 
@@ -46,12 +46,15 @@ def _needs_no_quantizer(net: Network, end: str, chain: list[onnx.NodeProto]) -> 
 
 
 def place_quantizers(net: Network) -> list[Grid]:
-    """One quantizer behind each input and each layer with its activation. The inputs of a Concat share theirs."""
+    """One quantizer behind each input and each layer that lacks one. The inputs of a Concat share theirs."""
     grids: dict[str, Grid] = {}
     passed: set[str] = set()
 
     def begin(start: str, layer: str, is_input: bool) -> None:
         chain = _chain(net, start)
+        if own := [index for index, node in enumerate(chain) if node.op_type in QUANTIZERS]:
+            passed.update(node.output[0] for node in chain[: own[-1] + 1])
+            return
         if is_input:  # The host can scale an input, but a curve must be computed from codes.
             curves = (i for i, node in enumerate(chain) if node.op_type not in RESHAPING and not _is_affine(net, node))
             chain = chain[: next(curves, len(chain))]
@@ -67,7 +70,7 @@ def place_quantizers(net: Network) -> list[Grid]:
     for name in net.inputs:
         begin(name, name, True)
     for node in net.nodes:
-        if node.output[0] in passed or node.op_type in ("ArgMax", "ArgMin", "Softmax", "LogSoftmax"):
+        if node.output[0] in passed or node.op_type in {*QUANTIZERS, "ArgMax", "ArgMin", "Softmax", "LogSoftmax"}:
             continue
         if node.op_type not in RESHAPING | SELECTING:
             begin(node.output[0], node.name, False)

@@ -15,7 +15,7 @@ from qnn2rtl.frontends.calibration.placement import Grid, place_quantizers
 from qnn2rtl.frontends.calibration.ranges import Observer, activation_rule, weight_scales
 from qnn2rtl.frontends.calibration.rewrites import activate_before_pooling, correct_bias, fold_affine
 from qnn2rtl.frontends.cleanup import clean
-from qnn2rtl.frontends.graphs import data_inputs, declared_shape, varying_tensors
+from qnn2rtl.frontends.graphs import data_inputs, declared_shape
 from qnn2rtl.frontends.kernels import QONNX
 from qnn2rtl.options.calibration import CalibrationOptions
 from qnn2rtl.samples import for_inputs
@@ -25,16 +25,15 @@ def quantize(model: onnx.ModelProto, samples: Any, options: CalibrationOptions |
     """A quantized copy of `model`. `samples` is anything that `samples.for_inputs` takes, or None for the option's."""
     options = options or CalibrationOptions()
     model = clean(model)
-    varying = varying_tensors(model.graph)
-    for node in model.graph.node:
-        if node.op_type in QUANTIZERS and node.output[0] in varying:
-            raise OptionError(f"the model is quantized already ({node.op_type} {node.name!r}); leave out --calibration")
     if samples is None and not options.calibration:
         raise OptionError("the model has float weights; give sample inputs with --calibration FILE to quantize it")
     shapes: dict[str, Any] = {value.name: (declared_shape(value) or [])[1:] for value in data_inputs(model.graph)}
     arrays = for_inputs(options.calibration if samples is None else samples, shapes)
 
     net = Network(model, arrays)
+    quantizer = next((node for node in net.nodes if node.op_type in QUANTIZERS), None)
+    if quantizer and not any(map(net.has_float_weights, net.nodes)):
+        raise OptionError(f"the model is quantized already, as by {quantizer.name!r}; leave out --calibration")
     fold_affine(net)
     activate_before_pooling(net)
     grids = place_quantizers(net)

@@ -16,6 +16,8 @@ from qnn2rtl.frontends.tflite.dilation import fuse_dilations
 from qnn2rtl.frontends.tflite.emitter import HANDLERS, OPSET, QONNX, Emitter
 from qnn2rtl.frontends.tflite.reader import DAMAGED, Network, Operator, Tensor, read
 
+INDEX_TYPES = ("INT32", "INT64")
+CHANGING_TYPE = ("SHAPE", "ARG_MAX")
 AFTER_SOFTMAX = ("QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE")
 
 # Their kernels copy or compare codes and never look at the scales.
@@ -71,7 +73,7 @@ def _needed(network: Network) -> list[Operator]:
 
 
 def _type_fault(tensor: Tensor) -> str | None:
-    if tensor.type not in ("FLOAT32", "INT8", "UINT8", "INT32", "INT64") and tensor.data is None:
+    if tensor.type not in ("FLOAT32", "INT8", "UINT8", *INDEX_TYPES) and tensor.data is None:
         return f"tensor {tensor.name!r} is {tensor.type}; convert the model to int8, uint8 or float32"
     if tensor.quantized and not (tensor.scales.size and (np.isfinite(tensor.scales) & (tensor.scales > 0)).all()):
         return f"tensor {tensor.name!r} is {tensor.type} with no positive scale; quantize with TFLite's converter"
@@ -94,6 +96,8 @@ def _check(network: Network, operators: list[Operator]) -> None:
 
 
 def _enter(g: Emitter, tensor: Tensor, name: str, shape: Sequence[int | None]) -> None:
+    if tensor.type in INDEX_TYPES:
+        raise ModelError(f"input {name!r} is {tensor.type}; give the model an int8, uint8 or float32 input")
     if None in shape[1:]:
         raise ModelError(f"input {name!r} has an open shape; give it with --input-shape, as in 1,32,32,3")
     g.stem, g.names[tensor] = name, name
@@ -112,10 +116,18 @@ def _convert_operator(g: Emitter, op: Operator) -> None:
         raise ModelError("it reads an integer softmax, which only the host can run; end the model at the softmax")
     if behind_softmax or (op.kind.endswith("SOFTMAX") and op.output.quantized):
         op.output.type = "HOST"
-    if op.kind in KEEPING_CODES:
+    if op.kind not in CHANGING_TYPE and op.output.type != "HOST":
+        _check_types(op)
+    if op.kind in KEEPING_CODES or (op.kind, op.output.type) == ("CONCATENATION", "INT8"):
         _check_zero_points(op)
     results = HANDLERS[op.kind](g, op)
     g.names.update(zip(op.outputs, [results] if isinstance(results, str) else results, strict=True))
+
+
+def _check_types(op: Operator) -> None:
+    types = {tensor.type for tensor in op.inputs if tensor.data is None} - set(INDEX_TYPES)
+    if types - {op.output.type} and not (op.kind.endswith("QUANTIZE") and op.output.type not in INDEX_TYPES):
+        raise ModelError(f"it takes {min(types)} and gives {op.output.type}; convert the model to one type throughout")
 
 
 def _check_zero_points(op: Operator) -> None:

@@ -44,6 +44,8 @@ def _weighted(g: Emitter, op: Operator, kind: str, x: str, weights: NDArray[Any]
         result = g.emit(kind, x, g.constant(weights), *biases * (kind != "MatMul"), label="", **attributes)
         return g.activate(g.emit("Add", result, *biases) if biases and kind == "MatMul" else result, op)
 
+    if kind != "MatMul" and stored.type == "INT8" and stored.zeros.any():
+        raise ModelError("its int8 weights have a zero point; TFLite's specification wants it to be 0")
     by_output = weights if kind == "Conv" else weights.swapaxes(0, 1)
     reach = 255 * np.abs(by_output).reshape(len(by_output), -1).sum(axis=1).max()
     sums = g.accumulate(kind, x, g.codes(weights), reach=reach, **attributes)
