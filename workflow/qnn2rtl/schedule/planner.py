@@ -126,9 +126,8 @@ class _Planner:
         if price < WORTH_WAITING * prices.of(network.choice.cost):
             return speed
         slower = schedule.fit(relaxed, prices)
-        if slower.interval <= target and price - schedule.price(prices) > WORTH_WAITING * prices.of(
-            network.choice.cost
-        ):
+        saving = price - schedule.price(prices)
+        if slower.interval <= target and slower.even and saving > WORTH_WAITING * prices.of(network.choice.cost):
             return slower
         for part, depth in zip(network.parts(), depths, strict=True):
             part.depth = depth
