@@ -65,7 +65,7 @@ def report(tmp_path_factory):
 
 def test_the_table_keeps_the_columns_of_format_1(report):
     table, earlier = pd.read_csv(report / "designs.csv"), pd.read_csv(FORMAT_1)
-    assert set(earlier) - {"hardware.interval"} <= set(table)
+    assert set(earlier) <= set(table)
     assert list(table.status) == ["ok", "ok", "ok", "synthesize"]
     assert table.reason[3] == f"too large {ODD}"
     assert {"accuracy_area", "accuracy_latency"} <= make_figures(earlier).keys()
@@ -124,11 +124,11 @@ def test_figures_are_the_same_bytes_each_time(kind):
     [("1_tour", "no bit differs"), ("2_sweep", "LUTs, in ../results"), ("3_papers", "designs are exact")],
 )
 def test_notebooks_run(name, expected, tmp_path, monkeypatch):
-    for folder in ("workflow/sweeps", "results/published"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    for folder in ("notebooks", "results/default"):
-        (tmp_path / folder).mkdir()
-    shutil.copy(FORMAT_1, tmp_path / "results/default/designs.csv")
+    shutil.copytree(ROOT / "workflow/sweeps", tmp_path / "workflow/sweeps")
+    (tmp_path / "notebooks").mkdir()
+    for sweep in ("default", "paper_cnn"):
+        (tmp_path / "results" / sweep).mkdir(parents=True)
+        shutil.copy(FORMAT_1, tmp_path / "results" / sweep / "designs.csv")
     monkeypatch.setenv("PYTHONPATH", str(ROOT / "workflow"))
     notebook = nbformat.read(ROOT / f"notebooks/{name}.ipynb", as_version=4)
     NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path / "notebooks"}}).execute()

@@ -5,10 +5,15 @@ import numpy as np
 import pytest
 
 from qnn2rtl.errors import DataError
+from qnn2rtl.frontends.cleanup import clean
+from qnn2rtl.lowering import lower
+from qnn2rtl.options.lowering import LoweringOptions
 from qnn2rtl.training.datasets import Dataset
+from qnn2rtl.training.evaluation import check_lowering
 from qnn2rtl.training.metrics import score
 from qnn2rtl.training.options import TrainingOptions
 from qnn2rtl.training.preparation import load
+from qnn2rtl.training.running import run_recipe
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +36,22 @@ def test_the_seed_decides_the_network(digits, framework):
     )
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+@pytest.mark.parametrize(
+    ("framework", "recipe", "arguments", "data", "training"),
+    [
+        ("brevitas", "paper_cnn", {}, {"source": "mnist_5k"}, {"pruning": 0.5, "fold_batch_norm": True}),
+        ("brevitas", "mlp", {"bits": 1}, {"source": "digits", "standardize": True}, {}),
+        ("qkeras", "jet_tagger", {}, {"source": "digits", "standardize": True, "scale": 64}, {"pruning": 0.75}),
+    ],
+)
+def test_a_recipe_keeps_its_score_when_lowered(framework, recipe, arguments, data, training):
+    data = load(**data, train_samples=256, test_samples=16)
+    function = f"qnn2rtl.training.{framework}_recipes:{recipe}"
+    model, scores = run_recipe(function, framework, arguments, data, TrainingOptions(epochs=4, **training))
+    model = clean(model)
+    assert check_lowering(model, lower(model, LoweringOptions(), recipe), data)["scores"] == scores
 
 
 def test_folding_and_pruning_in_brevitas(digits):

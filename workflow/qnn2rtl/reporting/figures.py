@@ -90,7 +90,9 @@ def trade_off(table: pd.DataFrame, quality: str = "accuracy_circuit", cost: str 
                 [(own[c]["mean"] - own[c]["min"]).abs(), (own[c]["max"] - own[c]["mean"]).abs()]
                 for c in (quality, cost)
             ]
-            handles.append(panel.errorbar(own[cost]["mean"], own[quality]["mean"], *spans, fmt="o", ms=5, elinewidth=1))
+            handles.append(
+                panel.errorbar(own[cost]["mean"], own[quality]["mean"], *spans, fmt="o", ms=5, elinewidth=1)[0]
+            )
         for key in points.index if len(points) <= MOST_LABELS else front[:MOST_LABELS]:
             panel.annotate(key[1], (x[key], y[key]), (4, -9), textcoords="offset points", fontsize=7, color="0.35")
         panel.legend(handles, ["Pareto front", *(f"{model} " for model, _ in models)], fontsize=8)
