@@ -133,3 +133,10 @@ def test_the_solver_follows_a_loop_of_credits(places, period):
     )
     ends = [moment.ends[1] for moment in islice(solve([10, 10], [there, back]), 4)]
     assert np.diff(ends).tolist() == ([period] * 3 if period else [])
+
+
+def test_spare_dsps_go_to_the_layer_that_they_can_hold(mlp):
+    """The first layer gains the most from DSPs, but there are only enough for the second."""
+    in_luts = planned(mlp, interval=30, max_dsps=0)["estimate"]["luts"]
+    rows = planned(mlp, interval=30, max_dsps=24, max_luts=round(1.12 * in_luts))["plan"]
+    assert rows[1]["dsps"] < rows[2]["dsps"] <= 24

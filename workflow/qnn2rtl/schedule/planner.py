@@ -7,6 +7,7 @@ from qnn2rtl.errors import OptionError
 from qnn2rtl.lbir import Graph
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.stream.cost import Cost
+from qnn2rtl.schedule.blending import blend
 from qnn2rtl.schedule.budget import RESOURCES, Budget
 from qnn2rtl.schedule.buffers import Schedule, Speed
 from qnn2rtl.schedule.choice import Choice, TooFastError, choose, find_sites
@@ -16,6 +17,7 @@ from qnn2rtl.schedule.network import Network, Part
 
 SLOWEST = 1 << 40
 PRICE_ROUNDS = 12
+DESPERATE = 64
 ATTEMPTS = 8
 WORTH_WAITING = 0.03
 """The share of a design that shallower buffers must save, for stages to be left waiting."""
@@ -82,7 +84,9 @@ class _Planner:
             over = set(budget.excess(choice.cost + self.reserve))
             if not over and (not short or not thorough):
                 break
-            if over and (over == set(RESOURCES) or self._hopeless(choice)):
+            if over and self._hopeless(choice):
+                return min(tried, key=self._strain)
+            if over == set(RESOURCES):
                 break
             if short and over != short:
                 factor = math.sqrt(factor)
@@ -91,7 +95,11 @@ class _Planner:
             for resource in over or short:
                 prices = prices.raised(resource, factor if over else 1 / factor)
             short = over or short
-        return min(tried, key=lambda choice: (self._strain(choice), budget.prices.of(choice.cost)))
+        if all(map(self._strain, tried)):  # Let every layer show what it can save, however dearly.
+            lacking = sorted(budget.excess(tried[0].cost + self.reserve))
+            dear = (budget.prices.raised(resource, DESPERATE) for resource in lacking)
+            tried += [choose(self.sites, cycles, prices, self.options.stream_bits) for prices in dear]
+        return blend(tried, lambda cost: (budget.strain(cost + self.reserve), round(budget.prices.of(cost))))
 
     def _hopeless(self, choice: Choice) -> bool:
         """The cheapest design costs more than the whole budget is worth, so no trade of resources can make it fit."""
