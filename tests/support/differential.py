@@ -79,6 +79,6 @@ def check_verilog(case, design, samples=6):
     result = simulate(design, codes=codes, seed=case.seed)
     for actual, wanted in zip(result.codes, lbir.run(graph, codes), strict=True):
         assert np.array_equal(actual, wanted)
-    assert result.interval == design.manifest["interval_cycles"], (
-        f"the interval is {result.interval:g}, and the manifest says {design.manifest['interval_cycles']}"
-    )
+    # A loop through queues can make the gaps between samples alternate, and the manifest gives the longest.
+    gaps, interval = np.diff(result.finishes).tolist(), design.manifest["interval_cycles"]
+    assert max(gaps) == interval, f"samples finish {gaps} cycles apart, and the manifest says {interval}"

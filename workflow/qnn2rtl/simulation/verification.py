@@ -37,6 +37,8 @@ class SimulationResult:
     samples: int
     latency: int
     interval: float
+    finishes: Ints = field(repr=False)
+    """At full rate, the cycle of each sample's last output beat, from the first input beat."""
     cycles: int
     """All the cycles that were simulated."""
     simulator: str
@@ -106,12 +108,21 @@ def simulate(
         )
 
     first = session.outcomes[0]
-    latency, interval = _timing(design, first)
+    finishes = np.max([recording.ends for recording in first.outputs], axis=0)
+    latency, interval = _timing(design, finishes)
     results = [_samples(recording, port)[:count] for recording, port in zip(first.outputs, graph.outputs, strict=True)]
     checks = tuple(run.title for run in runs if not run.cut)
     cycles = session.outcomes[-1].cycles
     return SimulationResult(
-        lbir.decode(graph, results), results, count, latency, interval, cycles, session.simulator, checks
+        lbir.decode(graph, results),
+        results,
+        count,
+        latency,
+        interval,
+        finishes[:count],
+        cycles,
+        session.simulator,
+        checks,
     )
 
 
@@ -177,10 +188,9 @@ def _first_fault(design: Design, bench: Bench, outcome: Outcome, expected: Seque
     return None
 
 
-def _timing(design: Design, outcome: Outcome) -> tuple[int, float]:
+def _timing(design: Design, ends: Ints) -> tuple[int, float]:
     """The first sample's latency, and the interval over the second half of the run."""
     manifest = design.manifest
-    ends = np.max([recording.ends for recording in outcome.outputs], axis=0)
     middle = (len(ends) - 1) // 2
     latency, interval = int(ends[0]), float(ends[-1] - ends[middle]) / (len(ends) - 1 - middle)
     for name, measured, wrong in (
