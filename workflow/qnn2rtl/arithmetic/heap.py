@@ -1,8 +1,10 @@
 """The bit heap: bits in columns of equal weight, and the counters that add them up."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cache
 from heapq import heapify, heappop, heappush
+from itertools import accumulate
 
 from qnn2rtl.arithmetic.counters import TALLEST, Phase, Row
 from qnn2rtl.arithmetic.netlist import CARRY_OUT, FALSE, LUT_INPUTS, TRUE, Bits, Netlist, is_direct
@@ -87,12 +89,28 @@ def add_columns(netlist: Netlist, columns: Sequence[list[int]]) -> Bits:
     low, columns = tuple(column[0] if column else FALSE for column in columns[:done]), columns[done:]
     if sum(bit > TRUE for column in columns for bit in column) <= netlist.counters.table_inputs:
         return low + add_by_table(netlist, columns, len(columns))
+    if (halves := _add_in_halves(netlist, columns)) is not None:
+        return low + halves
     # A constant in the last column only inverts the result there.
     first_new, top = 2 * len(netlist.levels), [bit for bit in columns[-1] if bit != TRUE]
     *bits, last = _Compressor(netlist, [*columns[:-1], top]).run()
     if len(columns[-1]) - len(top) & 1:
         last = netlist.flipped(last) if last >= first_new and is_direct(last) and last not in bits else last ^ 1
     return *low, *bits, last
+
+
+def _add_in_halves(netlist: Netlist, columns: Sequence[list[int]]) -> Bits | None:
+    """Two short numbers, in two levels of tables. That is as quick as a chain, and spares the position for its carry."""
+    nets = list(accumulate(sum(bit > TRUE for bit in column) for column in columns))
+    split, most = bisect_right(nets, LUT_INPUTS), netlist.counters.table_inputs
+    if most < LUT_INPUTS - 1 or max(map(len, columns)) > 2:
+        return None
+    if split == len(columns):
+        return add_by_table(netlist, columns, len(columns))
+    if nets[-1] - nets[split - 1] > most:
+        return None
+    *low, carry = add_by_table(netlist, columns[:split], split + 1)
+    return *low, *add_by_table(netlist, [[carry, *columns[split]], *columns[split + 1 :]], len(columns) - split)
 
 
 def add_by_table(netlist: Netlist, columns: Sequence[Sequence[int]], width: int) -> Bits:

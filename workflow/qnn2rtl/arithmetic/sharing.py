@@ -10,7 +10,7 @@ from qnn2rtl.arithmetic.heap import Heap
 from qnn2rtl.arithmetic.netlist import Netlist
 from qnn2rtl.arithmetic.words import Sum, Word, digit_count, weighted
 
-BLOCK_DIGITS = 40_000
+BLOCK_DIGITS = 16_000
 BLOCK_SUMS = 512
 """A search covers a block of at most this size, which keeps the time in step with the number of weights."""
 

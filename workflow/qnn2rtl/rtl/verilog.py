@@ -50,9 +50,45 @@ def _declared(kind: str, names: Sequence[str], each: int = 12) -> list[str]:
     return [f"{kind} {', '.join(names[at : at + each])};" for at in range(0, len(names), each)]
 
 
-def _clocked(assignments: Sequence[str]) -> list[str]:
-    lines = ["  " + " ".join(assignments[at : at + 5]) for at in range(0, len(assignments), 5)]
-    return ["always @(posedge clk) if (enable) begin", *lines, "end"]
+class _Registers:
+    """A module's registers.
+
+    For each signal that an `always` block names, Icarus searches the module's signals in alphabetical order. So these
+    come in short vectors, with names that sort first.
+    """
+
+    WIDTH = 16
+
+    def __init__(self) -> None:
+        self._sources: dict[int, list[str]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._sources)
+
+    def hold(self, signal: str, stage: int) -> str:
+        sources = self._sources.setdefault(stage, [])
+        word, bit = divmod(len(sources), self.WIDTH)
+        sources.append(signal)
+        return f"Stage{stage}_{word}[{bit}]"
+
+    def around(self, body: list[str]) -> list[str]:
+        """The module's statements, after the registers' declarations and ahead of their updates."""
+        words = {
+            f"Stage{stage}_{at // self.WIDTH}": sources[at : at + self.WIDTH]
+            for stage, sources in sorted(self._sources.items())
+            for at in range(0, len(sources), self.WIDTH)
+        }
+        if not words:
+            return body
+        return [
+            *(f"reg {vector(len(signals))} {name};" for name, signals in words.items()),
+            *body,
+            "",
+            *(f"wire {vector(len(signals))} {name}_next = {_whole(signals)};" for name, signals in words.items()),
+            "always @(posedge clk) if (enable) begin",
+            *(f"  {name} <= {name}_next;" for name in words),
+            "end",
+        ]
 
 
 class KernelWriter:
@@ -65,8 +101,7 @@ class KernelWriter:
         self._labels = Namespace(["clk", "enable", "unused"])
         self._signals: dict[int, list[str]] = {}  # for each net, its signal after so many registers
         self._unread: dict[int, None] = {}
-        self._registers: list[str] = []
-        self._assignments: list[str] = []
+        self._registers = _Registers()
 
     def write(self, header: Iterable[str]) -> None:
         circuit, ports, body = self.circuit, _CLOCK_PORTS.copy(), []
@@ -79,8 +114,7 @@ class KernelWriter:
             ports.append(f"output wire {vector(len(bits))} y{index}")
             signals = [self._signal(bit, len(self.pipeline.cuts)) for bit in bits]
             body += ["", f"assign y{index} = {{{listing(signals[::-1], 6)}}};"]
-        if self._registers:
-            body = [*_declared("reg", self._registers), *body, "", *_clocked(self._assignments)]
+        body = self._registers.around(body)
         unread = ["1'b0", "clk", "enable", *(self._signals[net][0] for net in self._unread)]
         body += ["", f"wire unused = &{{{listing(unread, 8)}}};", *self._probes()]
         self.files = {f"rtl/{self.name}.v": module_text(self.name, header, ports, body)} | self.files
@@ -98,9 +132,7 @@ class KernelWriter:
         self._unread.pop(net, None)
         signals, made = self._signals[net], self.pipeline.stage_made(self.circuit.levels[net >> 1])
         while len(signals) <= stage - made:
-            signals.append(f"r{net >> 1}_{made + len(signals)}")
-            self._registers.append(signals[-1])
-            self._assignments.append(f"{signals[-1]} <= {signals[-2]};")
+            signals.append(self._registers.hold(signals[-1], made + len(signals)))
         return "~" * (literal & 1) + signals[stage - made]
 
     def _layer(self, layer: Layer) -> list[str]:
@@ -137,7 +169,7 @@ class KernelWriter:
             for place, net in enumerate(port):
                 own[net >> 1] = f"x{at}[{place}]"
         names, writer = own.copy(), self.circuit.target.writer()
-        lines, wires, registers = writer.lines, [], []
+        lines, wires, registers = writer.lines, [], _Registers()
         first_stage = self.pipeline.stage_taken(layer)
         stage, level = first_stage, 0
         for unit in module.units:
@@ -146,13 +178,9 @@ class KernelWriter:
                 while stage < self.pipeline.stage_made(layer.start + level):
                     stage += 1
                     numbers = sorted(net >> 1 for net, end in last.items() if levels[net >> 1] < level <= end)
-                    held = [f"n{number}_{stage}" for number in numbers]
-                    lines += ["", f"// Register stage {stage}"]
-                    lines += _clocked([f"{new} <= {names[at]};" for new, at in zip(held, numbers, strict=True)])
-                    registers += held
-                    for number, new in zip(numbers, held, strict=True):
-                        names[number] = new
-                lines += ["", f"// Logic level {level}"]
+                    for number in numbers:
+                        names[number] = registers.hold(names[number], stage)
+                lines += ["", f"// Logic level {level}" + f", after register stage {stage}" * (stage > 0)]
             wires += [own[net >> 1] for net in unit.outputs if net in last]
             outputs = [own[net >> 1] if net in last else writer.wire("unused") for net in unit.outputs]
             if isinstance(unit, Chain):
@@ -171,9 +199,7 @@ class KernelWriter:
             f"One position of layer {quoted(layer.name)} ({layer.description}), generated by qnn2rtl.",
             f"Logic levels: {module.depth}. Register stages: {stage - first_stage}.",
         ]
-        self.files[f"rtl/{name}.v"] = module_text(
-            name, header, ports, declarations + _declared("reg", registers) + lines
-        )
+        self.files[f"rtl/{name}.v"] = module_text(name, header, ports, declarations + registers.around(lines))
         return bool(registers)
 
     def _probes(self) -> list[str]:
