@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 from area_cases import LARGE, MAIN, UNSEEN
 
+import qnn2rtl
 from qnn2rtl import lbir
 from qnn2rtl.lbir.stimulus import random_codes
 from qnn2rtl.rtl.design import Design
@@ -139,8 +140,6 @@ def peer(model: Path, work: Path, python: Path, settings: Row) -> Row:
 
 
 def graph_of(model: Path) -> lbir.Graph:
-    import qnn2rtl
-
     return qnn2rtl.load(model, **({"input_type": "fixed<8,4>"} if "jettagging" in model.name else {})).graph
 
 

@@ -100,7 +100,7 @@ def add_columns(netlist: Netlist, columns: Sequence[list[int]]) -> Bits:
 
 
 def _add_in_halves(netlist: Netlist, columns: Sequence[list[int]]) -> Bits | None:
-    """Two short numbers, in two levels of tables. That is as quick as a chain, and spares the position for its carry."""
+    """Two short numbers, in two levels of tables: as quick as a chain, with no position spent on the carry."""
     nets = list(accumulate(sum(bit > TRUE for bit in column) for column in columns))
     split, most = bisect_right(nets, LUT_INPUTS), netlist.counters.table_inputs
     if most < LUT_INPUTS - 1 or max(map(len, columns)) > 2:
