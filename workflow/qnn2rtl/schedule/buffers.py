@@ -195,7 +195,8 @@ def _cheaper_depths(part: Part, prices: Prices) -> list[int]:
     step = max(64, 1 << max(part.depth.bit_length() - 5, 0))
     candidates = {1, 2, 3, *(1 << power for power in range(part.depth.bit_length())), *range(step, part.depth, step)}
     held = isinstance(part, Link) and part.source.stage.holds_beat
-    depths, price = [], _price(part, part.depth, prices)
+    depths: list[int] = []
+    price = _price(part, part.depth, prices)
     for depth in sorted({1, least} | {depth + held for depth in candidates}, reverse=True):
         if least <= depth < part.depth and (lower := _price(part, depth, prices)) < price - prices.luts:
             depths, price = [depth, *depths], lower

@@ -40,10 +40,11 @@ class Form:
 
     @cached_property
     def _parts(self) -> tuple[Cost, list[tuple[Cost, Cost]]]:
-        queues = [Queue(stage, stage.places) for stage in self.stages if stage.gives_beats]
-        costs = [part.cost for part in (*self.stages, *queues)]
+        parts: list[Stage | Queue] = [*self.stages]
+        parts += [Queue(stage, stage.places) for stage in self.stages if stage.gives_beats]
+        costs = [part.cost for part in parts]
         costs += [route(one.output, other.inputs[0], self.cycles).cost for one, other in pairwise(self.stages)]
-        memories = [self.hidden, *(part.memory for part in (*self.stages, *queues))]
+        memories = [self.hidden, *(part.memory for part in parts)]
         return sum(costs, Cost()), [(memory.cost(False), memory.cost(True)) for memory in memories if memory]
 
     def cost(self, prices: Prices) -> Cost:

@@ -1,9 +1,10 @@
 """An order of reading a stream, as nested loops."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -83,9 +84,9 @@ class Walk:
     def positions(self, axis: int) -> tuple[Ints, NDArray[np.bool_]]:
         """The position along `axis` for all turns of its `levels`, and whether that is padding."""
         loops = [self.loops[level] for level in self.levels(axis)]
-        positions = np.asarray(reduce(np.add.outer, (loop.positions for loop in loops), 0))
+        positions = _sums(loop.positions for loop in loops)
         blanks = (np.zeros(loop.count, bool) if loop.blank is None else loop.blank for loop in loops)
-        return positions, reduce(np.logical_or.outer, blanks, False) | (positions < 0) | (positions >= self.shape[axis])
+        return positions, (_sums(blanks) > 0) | (positions < 0) | (positions >= self.shape[axis])
 
     def first_reads(self) -> Ints:
         """For each beat, the first step that reads it or any later beat; NEVER if none does."""
@@ -93,7 +94,7 @@ class Walk:
         for axis, size in enumerate(self.shape):
             positions, padding = self.positions(axis)
             turns = (np.arange(self.loops[level].count) * self._inner_steps(level) for level in self.levels(axis))
-            steps, first = np.asarray(reduce(np.add.outer, turns, 0)), np.full(size, NEVER)
+            steps, first = _sums(turns), np.full(size, NEVER)
             np.minimum.at(first, positions[~padding], steps[~padding])
             per_axis.append(first)
         first = reduce(lambda outer, inner: np.minimum(np.add.outer(outer, inner), NEVER), per_axis).ravel()
@@ -102,8 +103,13 @@ class Walk:
     def retirements(self) -> Ints:
         """For each of a sample's worth of beats from `oldest` on, the step after which it is no longer kept."""
         depth = max((level + 1 for level, floor in enumerate(self.floors) if floor[-1] > floor[0]), default=0)
-        retired = np.ravel(reduce(np.add.outer, (floor - floor[0] for floor in self.floors[:depth]), 0))
+        retired = _sums(floor - floor[0] for floor in self.floors[:depth]).ravel()
         return np.searchsorted(retired, np.arange(self.beats), "right") * self._inner_steps(depth - 1) - 1
 
     def _inner_steps(self, level: int) -> int:
         return math.prod(loop.count for loop in self.loops[level + 1 :])
+
+
+def _sums(terms: Iterable[NDArray[Any]]) -> Ints:
+    """Every sum of one entry from each of `terms`, with an axis for each."""
+    return reduce(np.add.outer, terms, np.zeros((), np.int64))

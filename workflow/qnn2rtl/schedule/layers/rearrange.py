@@ -26,7 +26,9 @@ WIRED_CODES = 1024
 
 class ConcatLayer(Layer, operators=(Concat,)):
     def forms(self, cycles: int, prices: Prices) -> Iterator[Form]:
-        rows = math.prod(self.output.shape[: self.nodes[0].op.axis])  # type: ignore[attr-defined]
+        op = self.nodes[0].op
+        assert isinstance(op, Concat)
+        rows = math.prod(self.output.shape[: op.axis])
         lengths = [x.size // rows for x in self.inputs]
         yield from self.row_forms(rows, cycles, partial(self._unit, lengths), "wiring")
         for lanes in self.widths(self.output.size, cycles, among=divisors(math.gcd(*lengths))):
@@ -84,7 +86,8 @@ class GatherLayer(Layer, operators=(Gather,)):
     @cached_property
     def _gather(self) -> tuple[Shape, Gather]:
         """The input's shape and the operator, with each evenly upsampled axis split from its repeats."""
-        op, shape, indices, fill_shape = self.nodes[0].op, [], [], []
+        op, shape, fill_shape = self.nodes[0].op, [], []
+        indices: list[Ints] = []
         assert isinstance(op, Gather)
         fill = compact(with_rank(op.fill, len(op.indices)))
         for size, index, varies in zip(self.inputs[0].shape, op.indices, fill.shape, strict=True):

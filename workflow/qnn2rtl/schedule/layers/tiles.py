@@ -105,8 +105,8 @@ class Tile:
                 )
                 stream = wider
             cells = cells[..., None, :] + taps[:, None] * cells.size
-        beats, pixels = np.divmod(self._taps, self.pixels)
-        picks = cells[..., pixels] + (beats - beats[0]) * cells.size
+        rows, pixels = np.divmod(self._taps, self.pixels)
+        picks = cells[..., pixels] + (rows - rows[0]) * cells.size
 
         positions = window.positions(self.shape[:-1])[:axis]
         positions.append(np.add.outer(np.arange(slide.outputs) * slide.stride * self.pixels, self._taps))

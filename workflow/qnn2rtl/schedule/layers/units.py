@@ -15,7 +15,8 @@ ELEMENTWISE = (Add, Multiply, Rescale, Step)
 
 def first_varying_axis(node: Node) -> int:
     """The outermost axis along which an elementwise node's constants vary; the rank if there is none."""
-    rank, axes = len(node.output.shape), []
+    rank = len(node.output.shape)
+    axes: list[int] = []
 
     def note(array: Ints) -> Ints:
         axes.extend(axis for axis, size in enumerate(with_rank(array, rank).shape) if size > 1)
