@@ -47,9 +47,12 @@ class PortableWriter(CellWriter):
             inputs = [names[net >> 1] for net in nets]
             left.append(_expression(generate, len(nets)).format(*inputs))
             right.append(_expression(generate ^ propagate, len(nets)).format(*inputs))
-        self.lines.append(
-            f"assign {concatenation(outputs)} =\n    {concatenation(left)} +\n    {concatenation(right)};"
-        )
+        # Verilator would repeat an addition for each bit of a concatenation that it is assigned to.
+        total = f"sum{len(self.lines)}"
+        self.lines += [
+            f"wire [{len(outputs) - 1}:0] {total} =\n    {concatenation(left)} +\n    {concatenation(right)};",
+            f"assign {concatenation(outputs)} = {total};",
+        ]
 
 
 class XilinxWriter(CellWriter):
