@@ -27,3 +27,5 @@ rule all:
     default_target: True
     input:
         rules.report.output,
+        # Snakemake would not remake a missing step while the older results after it still exist.
+        [step.folder for step in PLAN.steps.values()],

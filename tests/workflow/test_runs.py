@@ -73,6 +73,15 @@ def test_an_edit_runs_the_stages_that_use_it(finished):
         assert finished.pending() == FROM_GENERATE
 
 
+def test_results_do_not_outlive_a_step_that_failed_before_them(finished, tmp_path):
+    (lowered,) = [path for path in finished.folder.glob("results/stages/lower/*") if path.is_dir()]
+    lowered.rename(tmp_path / "aside")
+    try:
+        assert finished.pending() == {"lower": 1} | FROM_GENERATE
+    finally:
+        (tmp_path / "aside").rename(lowered)
+
+
 def test_a_misspelt_key_gets_one_line(finished):
     finished.configure(CONFIG | {"hardware": {"taget": "xilinx"}})
     output = finished.run(succeeds=False)

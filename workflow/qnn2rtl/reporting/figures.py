@@ -13,7 +13,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from qnn2rtl.reporting.table import axes_of
 
-STYLE = {
+STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.spines.right": False,
@@ -86,13 +86,9 @@ def trade_off(table: pd.DataFrame, quality: str = "accuracy_circuit", cost: str 
         handles = panel.step(x[front], y[front], where="post", color="0.6", linestyle="--", linewidth=1)
         models = points.groupby("model", sort=False)
         for _, own in models:
-            spans = [
-                [(own[c]["mean"] - own[c]["min"]).abs(), (own[c]["max"] - own[c]["mean"]).abs()]
-                for c in (quality, cost)
-            ]
-            handles.append(
-                panel.errorbar(own[cost]["mean"], own[quality]["mean"], *spans, fmt="o", ms=5, elinewidth=1)[0]
-            )
+            across, up = (own[name][["min", "max"]].sub(own[name]["mean"], axis=0).abs().T for name in (cost, quality))
+            marks = panel.errorbar(own[cost]["mean"], own[quality]["mean"], up, across, "o", ms=5, elinewidth=1)
+            handles.append(marks.lines[0])
         for key in points.index if len(points) <= MOST_LABELS else front[:MOST_LABELS]:
             panel.annotate(key[1], (x[key], y[key]), (4, -9), textcoords="offset points", fontsize=7, color="0.35")
         panel.legend(handles, ["Pareto front", *(f"{model} " for model, _ in models)], fontsize=8)

@@ -39,7 +39,11 @@ class Result:
     def row(self) -> dict[str, Any]:
         point, records = self.run.point, self.records
         simulated, lowered = records.get("simulate", {}), records.get("lower", {})
-        row = {"design": self.run.name, "model": point.model, "status": self.failed.stage if self.failed else "ok"}
+        row: dict[str, Any] = {
+            "design": self.run.name,
+            "model": point.model,
+            "status": self.failed.stage if self.failed else "ok",
+        }
         row |= {
             axis: json.dumps(value) if isinstance(value, list | dict) else value for axis, value in point.axes.items()
         }

@@ -39,7 +39,7 @@ class Dataset:
     @property
     def outputs(self) -> int:
         """How many values a network must give: one a class, or one a target."""
-        return np.shape(self.y_test)[1] if self.is_regression else len(self.classes)
+        return np.asarray(self.y_test).shape[1] if self.is_regression else len(self.classes)
 
     def input_grid(self, bits: int) -> tuple[float, bool]:
         """The power-of-two step of an input of this width that spans the training set, and whether it is signed."""

@@ -92,6 +92,7 @@ class _Layer:
 
     def _quantize(self, source: str, name: str, bits: int, narrow: bool = False) -> str:
         self.constants[f"{name}_bits"] = np.array(bits)
-        inputs, rule = [source, "one", "zero", f"{name}_bits"], {"signed": 1, "narrow": int(narrow)}
+        inputs = [source, "one", "zero", f"{name}_bits"]
+        rule: dict[str, Any] = {"signed": 1, "narrow": int(narrow)}
         self.nodes.append(helper.make_node("Quant", inputs, [name], name, domain=DOMAIN, rounding_mode="ROUND", **rule))
         return name

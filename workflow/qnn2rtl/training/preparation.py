@@ -60,7 +60,7 @@ def _read(options: DataOptions) -> public_sets.Parts:
 
 
 def _read_files(options: DataOptions) -> dict[str, Array]:
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for part, path, labels in (("train", options.source, options.labels), ("test", options.test, options.test_labels)):
         if path is None:
             continue
