@@ -57,4 +57,5 @@ def test_as_a_module_and_then_from_the_cache(project, as_module):
     shutil.rmtree(project.folder / "results")
     as_module()
     assert project.rows("mine") == first
-    assert not list(project.folder.glob("results/stages/*/*.log"))
+    records = project.folder.glob("results/stages/*/*/record.json")
+    assert [record.is_symlink() for record in records] == [True] * 6
