@@ -1,8 +1,7 @@
 """Write a design."""
 
-from qnn2rtl.hardware import generate
-
 from qnn2rtl import lbir
+from qnn2rtl.hardware import generate
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.sweeps.task import Facts, Task, run
 
