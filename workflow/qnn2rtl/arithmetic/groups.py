@@ -104,7 +104,8 @@ class GroupSearch:
     def _add(self, word: Word, row: dict[int, int]) -> None:
         index = len(self.words)
         if index == self.digits.shape[1]:
-            self.digits, self.sizes = (np.hstack([array, np.zeros_like(array)]) for array in (self.digits, self.sizes))
+            self.digits = np.pad(self.digits, ((0, 0), (0, index)))
+            self.sizes = np.pad(self.sizes, ((0, 0), (0, index)))
         self.words.append(word)
         self.rows.append({})
         self.open.append(self.netlist.level(word.bits) < self.deepest)

@@ -2,8 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 from qnn2rtl.arithmetic.heap import Heap
 from qnn2rtl.arithmetic.linear_fit import Line, fit_line, restrict
@@ -18,7 +18,8 @@ FEW_LEVELS = 4
 """A rescaling with no more results than this is built as a step function."""
 
 
-class Rounding(NamedTuple):
+@dataclass(frozen=True)
+class Rounding:
     """Division by `2**shift`, rounded by a QONNX `mode`, then clamped between `low` and `high`."""
 
     shift: int

@@ -44,7 +44,7 @@ def compare(model: onnx.ModelProto, inputs: Any, exact: Sequence[Array]) -> Comp
 
     def differing(tensors: Tensors, rows: Array) -> Array:
         outputs = zip(single.outputs, claimed, margins, strict=True)
-        return np.stack([differs(tensors[name], output[rows], margin) for name, output, margin in outputs]).any(0)
+        return np.any([differs(tensors[name], output[rows], margin) for name, output, margin in outputs], axis=0)
 
     ties, wrong = np.zeros((2, count), bool)
     parts = []
@@ -69,7 +69,7 @@ def compare(model: onnx.ModelProto, inputs: Any, exact: Sequence[Array]) -> Comp
 def differs(ours: Array, theirs: Array, margin: Any = 0.0, relative: float = 0.0) -> Array:
     """For each sample, whether some element differs by more than the margin."""
     ours, theirs = (array.astype(np.float64).reshape(len(array), -1) for array in (ours, theirs))
-    return ~np.isclose(ours, theirs, rtol=relative, atol=margin, equal_nan=True).all(axis=1)
+    return ~np.all(np.isclose(ours, theirs, rtol=relative, atol=margin, equal_nan=True), axis=1)
 
 
 def largest(values: Array) -> Array:

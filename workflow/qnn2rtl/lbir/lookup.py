@@ -14,7 +14,7 @@ class Line:
     """`floor(x * slope + intercept)` in floats, clamped: most quantizers' steps lie on such a line."""
 
     def __init__(self, kind: type, *parts: Codes) -> None:
-        self.parts = [part.astype(kind) for part in parts]
+        self.parts: list[Codes] = [part.astype(kind) for part in parts]
 
     @classmethod
     def fit(cls, thresholds: Ints, levels: Ints, select: Ints) -> "Line | None":

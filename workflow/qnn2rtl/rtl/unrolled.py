@@ -1,5 +1,7 @@
 """The fully unrolled design: one kernel behind AXI4-Stream or bare ports."""
 
+from typing import Any
+
 from qnn2rtl.lbir import Graph
 from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.rtl.design import Design
@@ -24,7 +26,7 @@ def build_unrolled(graph: Graph, options: HardwareOptions) -> Design:
     files = {f"rtl/{top}.v": module_text(top, _header(graph, kernel, inputs, outputs), ports, body)} | kernel.files
     layers = [layer | {"signals": [name and f"core.{name}" for name in layer["signals"]]} for layer in kernel.layers]
     estimate = {"luts": kernel.luts, "flip_flops": kernel.flip_flops, "dsps": 0, "brams": 0}
-    facts = {
+    facts: dict[str, Any] = {
         "latency": kernel.latency,
         "interval": 1,
         "period_ns": round(kernel.period, 2),
