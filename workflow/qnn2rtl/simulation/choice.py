@@ -30,10 +30,10 @@ def choose(
         return icarus if name == "icarus" else verilator
     if not (has_tool("verilator") and has_tool("make") and has_tool("iverilog")):
         return verilator if has_tool("verilator") and has_tool("make") else icarus
-    if cache.holds(verilator.key):
-        return verilator
     # Icarus spends its time on bits that change, and in a stream about a tenth as many do.
     per_lut = (4e-5 if xilinx else 8e-6) / (1 if manifest["interval_cycles"] == 1 else 10)
     playing = busy * (5e-5 + luts * per_lut) + luts * (1.4e-3 if xilinx else 4e-4)
     building = 4 + luts * (2.6e-3 if xilinx else 1.8e-3) + 20 * (not cache.holds(verilator.runtime_key()))
+    if cache.holds(verilator.key):
+        building = 3  # A short run stays with Icarus all the same, which sees undefined bits.
     return icarus if playing < building else verilator

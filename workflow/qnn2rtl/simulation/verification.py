@@ -154,6 +154,9 @@ def _samples(recording: Recording, port: lbir.Port) -> Ints:
 
 def _first_fault(design: Design, bench: Bench, outcome: Outcome, expected: Sequence[Ints]) -> _Fault | None:
     run, count = outcome.run, len(expected[0])
+    for stream, undefined in zip(bench.inputs, outcome.undefined, strict=True):
+        if undefined:
+            return _Fault(f"{stream.name} has an undefined tready")
     outputs = list(zip(outcome.outputs, design.graph.outputs, expected, strict=True))
     for recording, port, wanted in outputs:
         actual = _samples(recording, port)
@@ -170,9 +173,6 @@ def _first_fault(design: Design, bench: Bench, outcome: Outcome, expected: Seque
             return _Fault(f"{recording.stream.name} has unused lanes that are not zero")
         if recording.breach:
             return _Fault(f"{recording.stream.name} {recording.breach}")
-    for stream, undefined in zip(bench.inputs, outcome.undefined, strict=True):
-        if undefined:
-            return _Fault(f"{stream.name} has an undefined tready")
     if run.cut:
         return None
     for recording, _, _ in outputs:
