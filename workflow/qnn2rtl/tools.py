@@ -7,10 +7,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from tqdm.auto import tqdm
-
 from qnn2rtl.errors import ToolError
 from qnn2rtl.files import PathLike
+from qnn2rtl.progress import bar
 
 REMEDIES = {
     "iverilog": "conda install -c conda-forge iverilog=13",
@@ -59,7 +58,7 @@ def run_tool(command: Sequence[PathLike], folder: Path, doing: str) -> None:
             stderr=subprocess.STDOUT,
         )
     try:
-        with tqdm(desc=doing, bar_format="{desc}: {elapsed}", leave=False, delay=2) as clock:
+        with bar(desc=doing, bar_format="{desc}: {elapsed}") as clock:
             while not _has_ended(process):
                 clock.update()
     finally:
