@@ -10,7 +10,6 @@ import dataclasses
 import hashlib
 import itertools
 import json
-import os
 import subprocess
 import sys
 import venv
@@ -20,6 +19,7 @@ from typing import Any
 
 import numpy as np
 from area_cases import LARGE, MAIN, UNSEEN
+from timing import timed
 
 import qnn2rtl
 from qnn2rtl import lbir
@@ -32,17 +32,6 @@ from qnn2rtl.tools import run_tool
 ALKAID = "alkaid==0.8.2"
 SAMPLES = 8
 Row = dict[str, Any]
-
-
-def timed(*command: Any) -> Row:
-    """The processor time and peak memory of a whole process."""
-    process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, env=os.environ | {"OMP_NUM_THREADS": "1"}
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    return {"seconds": round(usage.ru_utime + usage.ru_stime, 1), "megabytes": usage.ru_maxrss // 1024}
 
 
 def measured(files: list[Path], top: str, work: Path, check: Any) -> Row:
