@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - ai-edge-litert==2.4.1
       - gmpy2==2.3.2
+      - ml-dtypes==0.6.0
       - numba==0.68.1
       - numpy==2.4.6
       - onnx==1.24.0

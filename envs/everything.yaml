@@ -23,6 +23,7 @@ dependencies:
       - keras==3.16.0
       - librosa==0.11.0
       - matplotlib==3.11.2
+      - ml-dtypes==0.6.0
       - mlxtend==0.25.0
       - mpmath==1.4.1
       - mypy==2.5.0

@@ -13,6 +13,7 @@ dependencies:
       - cocotb==2.1.0
       - cocotbext-axi==0.1.28
       - gmpy2==2.3.2
+      - ml-dtypes==0.6.0
       - numba==0.68.1
       - numpy==2.4.6
       - onnx==1.24.0

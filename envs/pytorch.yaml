@@ -8,6 +8,7 @@ dependencies:
   - pip:
       - brevitas==0.13.4
       - gmpy2==2.3.2
+      - ml-dtypes==0.6.0
       - numba==0.68.1
       - numpy==2.4.6
       - onnx==1.24.0

@@ -7,6 +7,7 @@ dependencies:
   - pip:
       - gmpy2==2.3.2
       - keras==3.16.0
+      - ml-dtypes==0.6.0
       - numba==0.68.1
       - numpy==2.4.6
       - onnx==1.24.0

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper
 
@@ -46,6 +45,8 @@ def _standard(node: onnx.NodeProto, opset: int, example: dict[str, Array]) -> Ke
     graph.node[0].domain = ""
     if node.op_type in BY_REFERENCE:
         return _reference(graph, max(opset, 19))
+    import onnxruntime  # Most models compile without it.
+
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = 1
     settings.log_severity_level = 4
