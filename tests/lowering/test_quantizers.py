@@ -65,3 +65,20 @@ def test_quantize_linear_adds_its_zero_point_after_rounding(zero, dtype):
     np.testing.assert_array_equal(
         lbir.predict(graph, [x])[0], np.clip(np.rint(x) + zero, limits.min, limits.max) - zero
     )
+
+
+@pytest.mark.parametrize("function", ["Relu", "Tanh"])
+def test_the_phases_of_a_transposed_convolution_share_their_channel_s_steps(function):
+    s = Sketch()
+    y = s.ConvTranspose(s.input(1, 3, 3), s.weights(1, 2, 3, 3), strides=[2, 2])
+    graph = s.check(s.quant(getattr(s, function)(s.norm(y, 2)), 0.37, 4))
+    (step,) = (node.op for node in graph.nodes if isinstance(node.op, lbir.Step))
+    assert step.select.shape == (1, 1, 2)
+
+
+def test_steps_that_positions_share_are_not_taken_for_a_plain_offset():
+    """The halves have the codes 0 to 3 and -2 to 1, and the clamp leaves three steps in all."""
+    s = Sketch()
+    halves = [s.input(1, 1, 1, scale=1, bits=2, signed=signed) for signed in (0, 1)]
+    y = s.MaxPool(s.Concat(*halves, axis=2), kernel_shape=[1, 1])
+    s.check_all(s.quant(s.Mul(y, 1.01), 1, 2, signed=0))

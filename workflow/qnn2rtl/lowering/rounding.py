@@ -21,7 +21,7 @@ from qnn2rtl.lowering.mixing import is_cheap, mix
 from qnn2rtl.lowering.planes import blend_as_planes
 from qnn2rtl.lowering.primitives import rounding
 from qnn2rtl.lowering.search import find_steps
-from qnn2rtl.lowering.steps import check_size, emit_steps, line_function
+from qnn2rtl.lowering.steps import check_size, emit_steps, hull, line_function
 
 MANY_STEPS = 1024
 """Past this, a wide multiplier is a shorter description than thresholds."""
@@ -42,6 +42,8 @@ def round_sum(emit: Emit, form: Sum, mode: str) -> Sum:
         return blend_as_planes(emit, mixture.blend, slopes, *found) or emit_steps(emit, mixture.tensor, *found)
     tensor, scale = mixture.tensor, mixture.coefficients(form)[0]
     low, high = code_bounds(form, mode)
+    if not form.bounds:
+        low, high = hull(low, high, scale, form.offset)
     line = Sum({tensor: scale}, form.offset)
     ends = [divide(end, 1, mode) for end in line.extent()]
     if is_whole(scale) and is_whole(form.offset) and (ends[0] >= low).all() and (ends[1] <= high).all():
@@ -50,7 +52,8 @@ def round_sum(emit: Emit, form: Sum, mode: str) -> Sum:
     rescale = _as_rescale(tensor, scale, form.offset, mode, low, high)
     if rescale and (is_cheap(exact(rescale.multiplier)) or steps.max() > MANY_STEPS):
         return Sum.of(emit(rescale, tensor))
-    rows, select = distinct_rows(tensor.low, tensor.high, scale, form.offset, low, high)
+    line_arrays = scale, form.offset, low, high
+    rows, select = distinct_rows(*hull(tensor.low, tensor.high, *line_arrays), *line_arrays)
     check_size(steps.max(), steps.max() * len(rows))
     functions = [line_function(mode, *row) for row in rows]
     return emit_steps(emit, tensor, functions, select)

@@ -14,7 +14,7 @@ from qnn2rtl.lowering.exact import Exact, TooWideError, distinct_rows, exact, va
 from qnn2rtl.lowering.forms import Curve, Emit, Sum, members
 from qnn2rtl.lowering.mixing import Mixture, mix
 from qnn2rtl.lowering.primitives import ADD, MAXIMUM, MINIMUM, MULTIPLY, Interval, Primitive, listed
-from qnn2rtl.lowering.steps import Function, check_size, emit_steps, from_runs
+from qnn2rtl.lowering.steps import Function, check_size, emit_steps, from_runs, hull
 
 MAX_RANKED = 1 << 19
 _ERROR = 2.0**-48
@@ -58,7 +58,7 @@ class _Stretches:
 class _Search:
     def __init__(self, curve: Curve, mixture: Mixture) -> None:
         self.parts = list(members(curve))
-        arrays: dict[Any, Any] = {"first": mixture.tensor.low, "last": mixture.tensor.high}
+        arrays: dict[Any, Any] = {}
         if blend := mixture.blend:
             arrays |= {"start": blend.start, "inverse": blend.inverse, "modulus": blend.modulus}
         for part in self.parts:
@@ -68,6 +68,8 @@ class _Search:
                     arrays[part, "unit"], arrays[part, "drift"] = mixture.coefficients(part)
                 if part.bounds:
                     arrays[part, "low"], arrays[part, "high"] = part.bounds
+        ends = mixture.tensor.low, mixture.tensor.high
+        arrays = dict(zip(("first", "last"), ends if blend else hull(*ends, *arrays.values()), strict=True)) | arrays
         rows, self.select = distinct_rows(*arrays.values())
         self.exact = dict(zip(arrays, np.array(rows, object).T, strict=True))
         self.floats = {key: column.astype(float) for key, column in self.exact.items()}

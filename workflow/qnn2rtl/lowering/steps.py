@@ -8,6 +8,7 @@ from qnn2rtl.errors import ModelError
 from qnn2rtl.lbir import Step, Tensor
 from qnn2rtl.lbir.arrays import Ints, compact
 from qnn2rtl.lbir.rounding import divide
+from qnn2rtl.lowering.exact import varies
 from qnn2rtl.lowering.forms import Emit, Sum
 
 Function = tuple[Ints, Ints]
@@ -23,6 +24,12 @@ def check_size(steps: int, layer_steps: int) -> None:
             f"it needs more thresholds than the limit ({MAX_STEPS:,} a channel, {MAX_LAYER_STEPS:,} a layer); "
             "give it fewer bits, or a power-of-two scale with nothing but a Relu or Clip ahead of it"
         )
+
+
+def hull(low: Ints, high: Ints, *parameters: Any) -> tuple[Ints, Ints]:
+    """One range for all positions of a channel that have the same `parameters`, so that they share a function."""
+    axes = tuple(axis for axis in range(low.ndim - 1) if not any(varies(array, [axis]) for array in parameters))
+    return low.min(axes, keepdims=True), high.max(axes, keepdims=True)
 
 
 def from_runs(starts: Ints, levels: Ints) -> Function:
@@ -63,6 +70,13 @@ def emit_steps(emit: Emit, tensor: Tensor, functions: list[Function], select: In
     index = [distinct.setdefault(np.concatenate(f).tobytes(), (len(distinct), f))[0] for f in functions]
     step = Step.of([function for _, function in distinct.values()], compact(np.array(index, np.int64)[select]))
     steps = np.array([len(thresholds) for thresholds, _ in functions])[select]
-    if (steps == tensor.high - tensor.low).all() and all((np.diff(levels) == 1).all() for _, levels in functions):
+    counting = all((np.diff(levels) == 1).all() for _, levels in functions)
+    if counting and (steps == tensor.high - tensor.low).all() and _rises_by(step, tensor, steps):
         return Sum.of(tensor, 1, step.levels[step.select, 0] - tensor.low)
     return Sum.of(emit(step, tensor))
+
+
+def _rises_by(step: Step, tensor: Tensor, amount: Ints) -> bool:
+    """Whether each function rises so much within its element's own range, which may be less than it was made for."""
+    low, high = (np.broadcast_arrays(end, step.select)[0] for end in (tensor.low, tensor.high))
+    return bool((step.run(high) - step.run(low) == amount).all())

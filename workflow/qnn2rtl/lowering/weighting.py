@@ -27,15 +27,20 @@ MAX_BRANCHES = 8
 """Channels of up to this many unrelated scales, as Concat leaves them, are summed apart, so weights stay narrow."""
 
 
-def weighted(emit: Emit, form: Form, weights: Weights, window: Window | None = None, groups: int = 1) -> Sum:
-    """A convolution, or with no window a matrix product. `weights` is (*kernel, inputs / groups, outputs)."""
+def weighted(
+    emit: Emit, form: Form, weights: Weights, window: Window | None = None, groups: int = 1, *, factored: bool = True
+) -> Sum:
+    """A convolution, or with no window a matrix product. `weights` is (*kernel, inputs / groups, outputs).
+
+    If `factored`, what an output's weights have in common moves to its scale.
+    """
     shape, total = shape_of(form), fewest_terms(emit, settle(emit, form))
     spatial, fill = tuple(range(len(shape) - 1)), None
     if window:
         check_shape(window.output_shape(shape[:-1]))
     if window and window.padded and not varies(total.offset, spatial) and (total.offset != 0).any():
         total, fill = zero_code(emit, single(emit, total, spatial) if len(total.terms) == 1 else total)
-    layer = _Layer(emit, weights, window, groups)
+    layer = _Layer(emit, weights, window, groups, factored)
     result = Sum({}, layer.of_offset(total.offset if fill is None else compact(0 * total.offset), shape))
     for tensor, scale in total.terms.items():
         tensor, scale = single(emit, Sum.of(tensor, scale), spatial).term
@@ -45,8 +50,9 @@ def weighted(emit: Emit, form: Form, weights: Weights, window: Window | None = N
 
 
 class _Layer:
-    def __init__(self, emit: Emit, weights: Weights, window: Window | None, groups: int) -> None:
+    def __init__(self, emit: Emit, weights: Weights, window: Window | None, groups: int, factored: bool) -> None:
         self.emit, self.weights, self.window, self.groups = emit, weights, window, groups
+        self.factored = factored
         self.inner = tuple(range(weights.codes.ndim - 1))
 
     def of_term(self, tensor: Tensor, scale: Exact, fill: Ints) -> list[Sum]:
@@ -109,7 +115,7 @@ class _Layer:
             if not fits(scale / unit * int(np.abs(codes).max())):
                 raise TooWideError
             codes = codes * integers(scale / unit)
-        factor = np.maximum(np.gcd.reduce(codes, axis=self.inner), 1)
+        factor = np.maximum(np.gcd.reduce(codes, axis=self.inner), 1) if self.factored else 1
         codes = codes // factor
         bias = np.zeros(codes.shape[-1], np.int64)
         if fill.any():

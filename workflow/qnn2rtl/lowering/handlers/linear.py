@@ -161,7 +161,8 @@ def conv_transpose(
     ones = (1,) * rank
     window = Window(tuple((reach + 1).tolist()), ones, ones, tuple((reach - first).tolist()), tuple(after.tolist()))
     taps = _by_phase(weights.as_weights(1), given, window, group)
-    blocks = weighted(site.emit, form, taps, window, group)
+    # A channel's phases keep one scale, so that they can share their activation.
+    blocks = weighted(site.emit, form, taps, window, group, factored=False)
 
     counts = shape_of(blocks)[:-1]
     y = Value.stored(blocks, (1, *shape_of(blocks))).reshaped((1, *counts, group, *given.strides, per_group))

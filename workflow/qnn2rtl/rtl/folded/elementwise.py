@@ -130,7 +130,7 @@ class Pipeline:
                 result = self._rescale(lane, op, inputs[0], node.inputs[0], y)
             case _:
                 if node not in self._forms:
-                    forms = self.work.steps[node].forms(inputs[0])
+                    forms = self.work.steps[node].forms(lane, inputs[0])
                     self._forms[node] = _cheapest(forms, lane, inputs[0])
                 result = self._forms[node](lane, inputs[0])
         return lane.narrowed(result, y.min, y.max)

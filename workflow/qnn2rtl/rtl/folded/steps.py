@@ -17,6 +17,8 @@ Form = Callable[[Lane, Value], Value]
 
 WIDEST_TABLE = 10
 """In input bits."""
+LONGEST_TABLE = 1 << 15
+"""In entries. Past this a search is smaller, and even pricing the table is slow."""
 MANY_STEPS = 32
 """From here on, a line always beats a memory of each channel's thresholds."""
 
@@ -37,8 +39,9 @@ class Steps:
     def __init__(self, step: lbir.Step, x: lbir.Tensor, y: lbir.Tensor) -> None:
         self.step, self.x, self.y = step, x, y
         self.select = per_channel(step.select, x.shape[-1], np.minimum)
+        self._tables: dict[tuple[int, bytes], Ints] = {}
 
-    def forms(self, value: Value) -> list[Form]:
+    def forms(self, lane: Lane, value: Value) -> list[Form]:
         forms: list[Form] = []
         if self.single:
             forms.append(self.unrolled)
@@ -46,7 +49,8 @@ class Steps:
             forms.append(self.line)
         if not self.lines or self.step.thresholds.shape[1] < MANY_STEPS or self.single:
             forms.append(self.search)
-        if value.bus.width <= WIDEST_TABLE:
+        rows = 1 if self.single and is_uniform(value.offset) else len(lane.channels)
+        if value.bus.width <= WIDEST_TABLE and rows << value.bus.width <= LONGEST_TABLE:
             forms.append(self.table)
         return forms
 
@@ -110,9 +114,11 @@ class Steps:
 
     def table(self, lane: Lane, value: Value) -> Value:
         x, flip = lane.unsigned(value)
-        codes = np.arange(1 << x.width)[:, None] - flip + np.broadcast_to(value.offset, len(self.select))
-        levels = replace(self.step, select=self.select).run(codes.astype(np.int64))
-        return self._level(lane, levels.T, x, value.time)
+        starts = np.broadcast_to(value.offset - flip, len(self.select)).astype(np.int64)
+        if (key := (x.width, starts.tobytes())) not in self._tables:
+            codes = np.arange(1 << x.width)[:, None] + starts
+            self._tables[key] = replace(self.step, select=self.select).run(codes).T.copy()
+        return self._level(lane, self._tables[key], x, value.time)
 
     def _level(self, lane: Lane, levels: Ints, index: Bus, time: int) -> Value:
         bits = signed_width(self.y.min, self.y.max)[0]
