@@ -24,15 +24,17 @@ def choose(
     luts = manifest.get("estimate", {}).get("luts") or sum(len(design.files[n]) for n in manifest["sources"]) / 50
     busy = sum(run.samples for run in runs) * manifest["interval_cycles"]
     settings: dict[str, Any] = {"waveform": WAVEFORM if waves else None, "xilinx": xilinx}
-    icarus = Icarus(work, TOP, sources, **settings)
+    # In a stream, a lane that holds no value yet may share a cell with one that does.
+    icarus = Icarus(work, TOP, sources, short_cells="plan" not in manifest, **settings)
     verilator = Verilator(work, TOP, sources, thorough=luts < 1000 or busy > 3e6, **settings)
     if name is not None:
         return icarus if name == "icarus" else verilator
     if not (has_tool("verilator") and has_tool("make") and has_tool("iverilog")):
         return verilator if has_tool("verilator") and has_tool("make") else icarus
     # Icarus spends its time on bits that change, and in a stream about a tenth as many do.
-    per_lut = (4e-5 if xilinx else 8e-6) / (1 if manifest["interval_cycles"] == 1 else 10)
-    playing = busy * (5e-5 + luts * per_lut) + luts * (1.4e-3 if xilinx else 4e-4)
+    slow_cells = xilinx and not icarus.short_cells
+    per_lut = (4e-5 if slow_cells else 9e-6) / (1 if manifest["interval_cycles"] == 1 else 10)
+    playing = busy * (5e-5 + luts * per_lut) + luts * (1.4e-3 if slow_cells else 5e-4)
     building = 4 + luts * (2.6e-3 if xilinx else 1.8e-3) + 20 * (not cache.holds(verilator.runtime_key()))
     if cache.holds(verilator.key):
         building = 3  # A short run stays with Icarus all the same, which sees undefined bits.

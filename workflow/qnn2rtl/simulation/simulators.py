@@ -5,6 +5,7 @@ folder with a space in its name. Hence these few commands, all with paths relati
 """
 
 import os
+import re
 import subprocess
 import sys
 import xml.etree.ElementTree as ElementTree
@@ -13,12 +14,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache as memoized
 from functools import cached_property
+from importlib import resources
 from pathlib import Path
 from typing import Any, ClassVar
 
 from qnn2rtl.errors import ToolError
 from qnn2rtl.simulation import cache
 from qnn2rtl.tools import complaint, find_tool, identity, run_tool
+
+MODULE = r"(?m)^\s*module\s+(\w+)"
 
 
 @memoized
@@ -60,6 +64,8 @@ class Simulator(ABC):
     waveform: str | None = None
     xilinx: bool = False
     """Whether the sources need models of 7-series cells."""
+    short_cells: bool = False
+    """Whether to use our quicker models of the common cells, in which one undefined input spoils every output."""
 
     name: ClassVar[str]
     tool: ClassVar[str]
@@ -133,7 +139,12 @@ class Simulator(ABC):
         return True
 
     def _cell_models(self) -> str:
-        return yosys_cell_models().read_text("utf-8")
+        models = yosys_cell_models().read_text("utf-8")
+        if not self.short_cells:
+            return models
+        short = (resources.files(__package__) / "cells/xilinx.v").read_text("utf-8")
+        replaced = "|".join(re.findall(MODULE, short))
+        return short + re.sub(rf"(?m)^module ({replaced})\b", r"module yosys_\1", models)
 
     @abstractmethod
     def _flags(self) -> list[str]: ...

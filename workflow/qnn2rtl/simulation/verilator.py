@@ -5,11 +5,10 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from importlib.resources import files
 from pathlib import Path
 
 from qnn2rtl.simulation import cache
-from qnn2rtl.simulation.simulators import Simulator, cocotb_config
+from qnn2rtl.simulation.simulators import MODULE, Simulator, cocotb_config
 from qnn2rtl.tools import identity, run_tool
 
 RUNTIME = ("verilated", "verilated_dpi", "verilated_threads", "verilated_vpi", "verilated_vcd_c")
@@ -20,7 +19,6 @@ LARGE_SOURCE = 4000
 UNIT_BYTES = 1_000_000
 """C++ files are compiled together in units of this size, as each run of the compiler costs a second."""
 
-_MODULE = r"(?m)^\s*module\s+(\w+)"
 _MAKEFILE = """\
 # Verilator's rules refuse a folder with a space in its name, though they use relative paths.
 override CURDIR := .
@@ -37,6 +35,7 @@ slow%.o: OPT_FAST = -O0
 class Verilator(Simulator):
     """Takes seconds to build, then runs a hundred times as fast as Icarus. What no reset reaches starts at random."""
 
+    short_cells: bool = True
     thorough: bool = False
     """Whether to run all of Verilator's passes, for a small design or a very long run."""
 
@@ -49,12 +48,6 @@ class Verilator(Simulator):
         variable = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
         libraries = os.pathsep.join(filter(None, [str(cocotb_config().libs_dir), os.environ.get(variable)]))
         return super().run(module, seed, {variable: libraries, **(environment or {})})
-
-    def _cell_models(self) -> str:
-        """Our short models of the common cells, and Yosys's of the others."""
-        short = (files(__package__) / "cells/xilinx.v").read_text("utf-8")
-        replaced = "|".join(re.findall(_MODULE, short))
-        return short + re.sub(rf"(?m)^module ({replaced})\b", r"module yosys_\1", super()._cell_models())
 
     def _flags(self) -> list[str]:
         return [
@@ -81,7 +74,7 @@ class Verilator(Simulator):
         objects.mkdir()
         (objects / "cocotb").symlink_to(cocotb_config().libs_dir)
         large = [
-            name for text in self.sources.values() if len(text) > LARGE_SOURCE for name in re.findall(_MODULE, text)
+            name for text in self.sources.values() if len(text) > LARGE_SOURCE for name in re.findall(MODULE, text)
         ]
         rules = [f'no_inline -module "{name}"' for name in large if name != self.top]
         rules += ['inline -module "LUT*"', 'inline -module "CARRY4"']

@@ -1,5 +1,5 @@
 // The common 7-series cells in one statement each. Yosys's own models take a wire for every level of a LUT's
-// multiplexer tree, which multiplies the C++ that has to be compiled. A test proves the two equal.
+// multiplexer tree, which multiplies a simulator's work. A test proves the two equal.
 
 module LUT1 #(parameter [1:0] INIT = 0) (output O, input I0);
   assign O = INIT[I0];
