@@ -18,7 +18,7 @@ from qnn2rtl.reporting.report import write_report
 from qnn2rtl.sweeps.plan import Plan
 
 ROOT = Path(__file__).parents[2]
-FORMAT_1 = Path(__file__).with_name("designs_format_1.csv")
+FORMAT_1 = ROOT / "tests/formats/1/designs.csv"
 ODD = "<script>alert(1)</script> & $x_1%"
 
 PROBE = """<script>
