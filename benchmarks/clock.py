@@ -45,7 +45,7 @@ def main() -> None:
                 f"{name}, asked for {clock:g} MHz: {placement}; latency {design.manifest['latency_cycles']}", flush=True
             )
             if arguments.paths and placement.fmax_mhz < clock:
-                for kind, cell, delay in placement.critical_path:
+                for kind, cell, delay in filter(lambda step: step[2] > 0.1, placement.critical_path):
                     print(f"    {delay:5.2f} ns  {kind:8}  {cell[:120]}")
         print(f"{met} of {len(names)} meet {clock:g} MHz", flush=True)
 

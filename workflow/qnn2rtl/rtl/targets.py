@@ -47,8 +47,8 @@ _FOUR_INPUT_LUTS = Counters(
 
 # Cell delays as in the Artix-7 library of Yosys, with about half a nanosecond for each route.
 _SERIES_7 = Delays(register=0.5, lut=(0.65,) * 7, chain=0.4, position=0.114 / 4)
-# Round figures for speed grade 8, with most of a nanosecond for each route.
-_ECP5 = Delays(register=0.8, lut=(1.1, 1.1, 1.1, 1.1, 1.1, 1.4, 1.7), chain=0.6, position=0.03)
+# From nextpnr's critical paths at speed grade 8. Yosys puts a LUT ahead of a chain for each inverted input.
+_ECP5 = Delays(register=0.6, lut=(1.1, 1.1, 1.1, 1.1, 1.1, 1.5, 1.9), chain=1.2, position=0.03)
 
 TARGETS = {
     "generic": Target(_SIX_INPUT_LUTS, _SERIES_7, PortableWriter, count_tables, 1.45, joins_chains=True),
