@@ -3,9 +3,12 @@
 import pytest
 
 from qnn2rtl.errors import OptionError, ToolError
+from qnn2rtl.hardware import generate
+from qnn2rtl.options.hardware import HardwareOptions
 from qnn2rtl.synthesis import synthesize, synthesize_files
 from qnn2rtl.synthesis.resources import count_resources
 from support.handwritten import chain
+from support.sketch import Sketch
 
 HARD = """
 module hard (input wire clk, input wire [7:0] a, b, input wire [8:0] address, output reg [15:0] product, word);
@@ -47,6 +50,13 @@ def test_a_design_is_mapped(tmp_path):
     resources = synthesize(chain("wire").write(tmp_path / "my design"), hard_blocks=False)
     assert 50 <= resources.flip_flops <= 60
     assert resources.area >= resources.flip_flops // 2 and resources.luts > 0 and resources.dsps == 0
+
+
+def test_a_kernel_that_is_mapped_once_counts_for_every_instance():
+    s = Sketch()
+    graph = s.lower(s.Conv(s.input(1, 4, 4), s.weights(1, 1, 2, 2)))
+    design = generate(graph, HardwareOptions(target="xilinx", latency=0, interface="wire"))
+    assert synthesize(design, flatten=False).luts == design.manifest["estimate"]["luts"]
 
 
 def test_hard_blocks_are_used_in_bare_verilog(tmp_path):

@@ -16,12 +16,15 @@ from qnn2rtl.tools import run_tool
 NETLIST = "netlist.json"
 
 
-def synthesize(design: Design | PathLike, *, hard_blocks: bool = True) -> Resources:
-    """Map a design, or its folder. Without `hard_blocks`, multipliers and memories become LUTs too."""
+def synthesize(design: Design | PathLike, *, hard_blocks: bool = True, flatten: bool = True) -> Resources:
+    """Map a design, or its folder. Without `hard_blocks`, multipliers and memories become LUTs too.
+
+    Without `flatten`, each distinct module is mapped once, on its own, and counted for every instance.
+    """
     if not isinstance(design, Design):
         design = Design.open(design)
     with unpacked(design) as (work, sources):
-        return _measure(work, sources, design.manifest["top"], hard_blocks)
+        return _measure(work, sources, design.manifest["top"], hard_blocks, flatten)
 
 
 def synthesize_files(files: Sequence[PathLike], top: str, *, hard_blocks: bool = True) -> Resources:
@@ -47,11 +50,11 @@ def run_yosys(work: Path, sources: Sequence[Path], top: str, command: str) -> No
     if not re.fullmatch(r"[A-Za-z_][\w$]*", top):
         raise OptionError(f"{top!r} is not the name of a Verilog module; name the top module")
     # ABC's check of its own result takes as long as the mapping.
-    script = f"scratchpad -set abc9.verify false; {command} -top {top}; write_json {NETLIST}"
+    script = f"scratchpad -set abc9.verify false; {command} -top {top}; flatten; write_json {NETLIST}"
     run_tool(["yosys", "-q", "-f", "verilog -sv", "-p", script, *sources], work, "synthesizing")
 
 
-def _measure(work: Path, sources: Sequence[Path], top: str, hard_blocks: bool) -> Resources:
-    command = "synth_xilinx -family xc7 -flatten -noiopad -abc9" + ("" if hard_blocks else " -nodsp -nobram")
+def _measure(work: Path, sources: Sequence[Path], top: str, hard_blocks: bool, flatten: bool = True) -> Resources:
+    command = "synth_xilinx -family xc7 -noiopad -abc9" + " -flatten" * flatten + " -nodsp -nobram" * (not hard_blocks)
     run_yosys(work, sources, top, command)
     return count_resources(json.loads((work / NETLIST).read_bytes())["modules"][top]["cells"].values())
