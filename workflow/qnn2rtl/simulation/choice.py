@@ -36,6 +36,8 @@ def choose(
     per_lut = (4e-5 if slow_cells else 9e-6) / (1 if manifest["interval_cycles"] == 1 else 10)
     playing = busy * (5e-5 + luts * per_lut) + luts * (1.4e-3 if slow_cells else 5e-4)
     building = 4 + luts * (2.6e-3 if xilinx else 1.8e-3) + 20 * (not cache.holds(verilator.runtime_key()))
+    # Each C++ file of a module reads the declarations of all its signals.
+    building += sum((len(text) / 300_000) ** 2 for text in sources.values())
     if cache.holds(verilator.key):
         building = 3  # A short run stays with Icarus all the same, which sees undefined bits.
     return icarus if playing < building else verilator
