@@ -10,7 +10,7 @@ from typing import Any
 
 
 def timed(*command: Any, **settings: Any) -> dict[str, float]:
-    """Wall seconds, CPU seconds and peak megabytes. A child starts at its parent's peak, so a small one goes between."""
+    """Wall seconds, CPU seconds and peak megabytes. A child inherits its parent's peak, hence a small go-between."""
     words = [sys.executable, "-S", __file__, *map(str, command)]
     return json.loads(subprocess.check_output(words, env=os.environ | {"OMP_NUM_THREADS": "1"}, **settings))
 
