@@ -132,3 +132,14 @@ def test_doubtful_labels_are_refused(labels, message):
     np.savez("d.npz", x=X, y=labels)
     with pytest.raises(DataError, match=message):
         load("d.npz")
+
+
+def test_a_test_table_is_matched_to_the_training_table_by_names(tmp_path):
+    train, test = tmp_path / "train.csv", tmp_path / "test.csv"
+    train.write_text("a,b,label\n1,2,caf\u00e9\n3,4,tea\n", "utf-8")
+    test.write_text("label,B,A\ncafe\u0301,6,5\n", "utf-8")
+    data = load(str(train), test=str(test))
+    assert (data.x_test.tolist(), data.y_test.tolist(), data.outputs) == ([[5, 6]], [0], 2)
+    test.write_text("a,c,label\n5,6,tea\n")
+    with pytest.raises(DataError, match=r"test\.csv: its columns differ .* in \['b', 'c'\]"):
+        load(str(train), test=str(test))

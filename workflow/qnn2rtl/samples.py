@@ -20,6 +20,7 @@ Array = NDArray[Any]
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 SAMPLE_NAMES = ("x", "inputs", "input", "data", "features", "images", "x_train", "arr_0")
+COLUMNS = "column names"
 LABEL_NAMES = ("y", "label", "labels", "target", "targets", "class")
 
 
@@ -38,7 +39,7 @@ def read_all(path: PathLike, label: str | int | None = None) -> dict[str, Array]
     """Every array in a file, by name. A .npy file gives "x", and a CSV file "x" and, if it has labels, "y".
 
     The labels are in the column `label` (a name, or an index as in Python), or else in one named as in LABEL_NAMES.
-    Whole numbers come back as integers, and words as text.
+    Whole numbers come back as integers, and words as text. Under COLUMNS come the names of the columns of "x", if any.
     """
     path = Path(path)
     if path.suffix.lower() not in (".npy", ".npz", *TABLE_SUFFIXES):
@@ -142,11 +143,15 @@ def _split_labels(table: Table, label: str | int | None) -> dict[str, Array]:
     if column is None and label is not None:
         present = table.names or f"{table.width} columns and no header"
         raise DataError(f"{table.path}: has no column {label!r} to take labels from; it has {present}")
+    if column is not None and table.width > 1:
+        columns.remove(column)
+    arrays: dict[str, Array] = {"x": table.numbers(columns)}
+    if table.names:
+        arrays[COLUMNS] = np.array(table.names)[columns]
     if column is None or table.width == 1:
-        return {"x": table.numbers(columns)}
-    columns.remove(column)
+        return arrays
     labels: Array = np.array(table.text(column))
     if any(map(NUMERIC.fullmatch, labels)):
         labels = table.numbers([column])[:, 0]
         labels = labels.astype(np.int64) if (labels == np.rint(labels)).all() else labels
-    return {"x": table.numbers(columns), "y": labels}
+    return arrays | {"y": labels}

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -78,7 +79,7 @@ class Table:
 def read_table(path: Path) -> Table:
     """Read the cells, leaving out titles, comments, empty rows, empty columns and a pandas index."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         raise DataError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'") from error
     lines = ["" if COMMENT.match(line) else line for line in text.split("\n")]

@@ -45,7 +45,7 @@ def schema() -> Settings:
 
 def checked(config: Settings) -> Settings:
     """The config in its long form, or an error that lists all that is wrong with it."""
-    config = plain(config)
+    config = {key: value for key, value in plain(config).items() if (key, value) != ("description", None)}
     models = config.get("models")
     for level in [config, *(models.values() if isinstance(models, dict) else ())]:
         if isinstance(level, dict):

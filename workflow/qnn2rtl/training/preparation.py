@@ -61,6 +61,7 @@ def _read(options: DataOptions) -> public_sets.Parts:
 
 def _read_files(options: DataOptions) -> dict[str, Array]:
     arrays: dict[str, Array] = {}
+    columns = []
     for part, path, labels in (("train", options.source, options.labels), ("test", options.test, options.test_labels)):
         if path is None:
             continue
@@ -73,6 +74,14 @@ def _read_files(options: DataOptions) -> dict[str, Array]:
             arrays |= {f"y_{part}": stored[name] for name in reversed(samples.LABEL_NAMES) if name in stored}
         if labels is not None:
             arrays[f"y_{part}"] = samples.read(labels)
+        if samples.COLUMNS in stored:
+            columns.append([name.casefold() for name in stored[samples.COLUMNS]])
+    if len(columns) == 2 and columns[0] != columns[1]:
+        train, test = columns
+        if sorted(train) != sorted(test) or len(set(test)) < len(test):
+            odd = sorted(set(train) ^ set(test))[:5] or "repeated names"
+            raise DataError(f"{options.test}: its columns differ from {options.source}'s in {odd}; name them alike")
+        arrays["x_test"] = arrays["x_test"][:, [test.index(name) for name in train]]
     return arrays
 
 
