@@ -17,5 +17,5 @@ def test_deeper_logic_is_slower_even_between_bare_ports(tmp_path):
 
 
 def test_xilinx_cells_are_refused():
-    with pytest.raises(OptionError, match="use --target generic"):
+    with pytest.raises(OptionError, match="use --target ecp5"):
         place_and_route(chain(target="xilinx"))

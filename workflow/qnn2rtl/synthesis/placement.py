@@ -50,7 +50,7 @@ def place_and_route(design: Design | PathLike, *, seed: int = 1) -> Placement:
         design = Design.open(design)
     manifest = design.manifest
     if manifest["target"] == "xilinx":
-        raise OptionError(f"design {manifest['top']!r} has Xilinx cells, which no ECP5 holds; use --target generic")
+        raise OptionError(f"design {manifest['top']!r} has Xilinx cells, which no ECP5 holds; use --target ecp5")
     with unpacked(design) as (work, sources):
         clock = "aclk" if manifest["interface"] == "axis" else "clk"
         return _place(work, sources, manifest["top"], clock, manifest["clock_mhz"], seed)
