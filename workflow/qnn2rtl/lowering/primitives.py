@@ -127,5 +127,5 @@ EXP = _rising(
     lambda x: precisely(gmpy2.exp, np.clip(x, mpq(-690), mpq(690))),
 )
 ERF = _rising("error function", np.vectorize(math.erf, otypes=[float]), _exact_erf)
-LOG = _rising("logarithm", np.log, _exact_log, from_zero=True)
+LOG = _rising("logarithm or power", np.log, _exact_log, from_zero=True)
 SQRT = _rising("square root", np.sqrt, square_root, from_zero=True)

@@ -118,6 +118,7 @@ def average_pool(
     ceil_mode: int = 0,
     count_include_pad: int = 0,
 ) -> Value:
+    """Taps that only `ceil_mode` adds never count, as in onnxruntime and PyTorch."""
     form = image_of(site, x)
     spatial = shape_of(form)[:-1]
     given = window_of(spatial, kernel_shape, strides, dilations, pads, auto_pad)
