@@ -22,9 +22,7 @@ class SynthesisOptions(Options):
     enabled: bool = option(True, bool, "without synthesis, the table holds the compiler's estimates")
     hard_blocks: bool = option(True, bool, "let Yosys use DSPs and block RAM")
     flatten: bool = option(True, bool, "if false, each distinct kernel is mapped once, which suits huge designs")
-    place_and_route: bool = option(
-        False, bool, "portable designs: also find the highest clock on an ECP5, with nextpnr"
-    )
+    place_and_route: bool = option(False, bool, "portable designs: also find the highest clock on an ECP5")
 
 
 SECTIONS: dict[str, type[Options]] = {
