@@ -2,6 +2,7 @@
 
 import copy
 import json
+import os
 import re
 from contextlib import contextmanager
 
@@ -50,6 +51,12 @@ def test_the_row_holds_what_was_measured(finished, first_run):
     assert {"yosys", "cocotb", "onnx", "qnn2rtl"} <= json.loads(row["versions"]).keys()
     assert "The report is results/default/report.html" in first_run
     assert len(list(finished.folder.glob("results/stages/*/*.tsv"))) >= 6
+
+
+def test_jobs_share_the_machines_memory_unless_told_otherwise(finished, first_run):
+    megabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 10**6
+    assert re.search(rf"Provided resources: mem_mb\D+{megabytes}\b", first_run)
+    assert re.search(r"Provided resources: mem_mb\D+900\b", finished.run("--resources", "mem_mb=900", "-R", "report"))
 
 
 def test_a_second_run_does_nothing(finished):

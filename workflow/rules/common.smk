@@ -5,6 +5,8 @@ import os
 import sys
 from pathlib import Path
 
+import psutil
+
 WORKFLOW = Path(str(workflow.current_basedir)).resolve().parent
 sys.path.insert(0, str(WORKFLOW))
 
@@ -44,6 +46,11 @@ PLAN = read_plan()
 
 if workflow.is_main_process and workflow.modifier.is_main_snakefile():
     drop_stale_locks()
+    # Without a cluster's --jobs, the jobs share this machine, and a few large designs at once would exhaust it.
+    if workflow.resource_settings.nodes is None and not any(
+        name.startswith("mem") for name in workflow.global_resources
+    ):
+        workflow.register_resource("mem_mb", psutil.virtual_memory().total // 10**6)
 
 
 def folder(stage):
