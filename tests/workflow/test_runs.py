@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import re
+import zipfile
 from contextlib import contextmanager
 
 import pytest
@@ -57,6 +58,13 @@ def test_jobs_share_the_machines_memory_unless_told_otherwise(finished, first_ru
     megabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 10**6
     assert re.search(rf"Provided resources: mem_mb\D+{megabytes}\b", first_run)
     assert re.search(r"Provided resources: mem_mb\D+900\b", finished.run("--resources", "mem_mb=900", "-R", "report"))
+
+
+def test_snakemakes_own_report_holds_the_page_and_the_table(finished):
+    finished.run("--report", "report.zip")
+    with zipfile.ZipFile(finished.folder / "report.zip") as archive:
+        names = [name.rpartition("/")[2] for name in archive.namelist()]
+    assert (names.count("report.html"), names.count("designs.csv")) == (2, 1)
 
 
 def test_a_second_run_does_nothing(finished):
