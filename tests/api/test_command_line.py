@@ -1,6 +1,9 @@
 """The commands, as a user types them."""
 
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -35,6 +38,13 @@ def test_compile_simulate_synthesize_and_inspect(model, capsys):
     assert main(["inspect", "out", "-o", "kept.lbir"]) == 0
     assert "latency 2 cycles" in capsys.readouterr().out
     assert qnn2rtl.load("kept.lbir").graph.nodes[0].name == "scores"
+
+
+def test_a_stream_is_planned_where_numba_has_no_folder_for_its_cache(model):
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator", "PYTHONPATH": qnn2rtl.__path__[0] + "/.."}
+    words = ["compile", "my model.onnx", "-o", "out", "--input-type", "int4", "--interval", "12"]
+    subprocess.run([sys.executable, "-m", "qnn2rtl", *words], env=os.environ | nowhere, check=True)
+    assert 1 < qnn2rtl.Design.open("out").manifest["interval_cycles"] <= 12
 
 
 def test_the_class_alone(model):

@@ -5,6 +5,8 @@ visited. Each wait is a ring of clock times, written by a cursor on one track an
 therefore follows the buffers' depths, and not the size of a sample.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numba import njit
 
@@ -18,7 +20,14 @@ FIRST, MASK, HEAD, TAIL, READER, WRITER, PARTNER, PEAK, RING_COLUMNS = range(9)
 DONE = 1 << 62
 
 
-@njit(cache=True)
+def _compiled(function: Callable[..., bool]) -> Callable[..., bool]:
+    try:
+        return njit(cache=True)(function)
+    except RuntimeError:  # Neither the package's folder nor the user's home can be written.
+        return njit(function)
+
+
+@_compiled
 def _measure(rings: Ints, times: Ints, claims: int) -> bool:
     """Merge claims with releases in order of time, noting the most places in use. Return whether either advanced."""
     ours, theirs = rings[claims], rings[rings[claims, PARTNER]]
@@ -32,7 +41,7 @@ def _measure(rings: Ints, times: Ints, claims: int) -> bool:
     return ours[HEAD] + theirs[HEAD] > before
 
 
-@njit(cache=True)
+@_compiled
 def run_sample(spans: Ints, stalls: Ints, cursors: Ints, rings: Ints, pool: Ints, times: Ints, resume: bool) -> bool:
     """Take every track through one sample, or `resume` one. Return False if they come to a halt first.
 
