@@ -154,6 +154,14 @@ def unused_and_constant(builder, rng):
 
 
 @case
+def constant_slice_of_a_varying_channel(builder, rng):
+    x = builder.input("x", (2, 1), 0, 7)
+    rows = lbir.Step.of([(ints(4), ints(0, 3)), (ints(), ints(2))], ints(0, 1)[:, None])
+    second = builder.add("second", lbir.Gather((ints(1), ints(0)), ints(0)[None]), builder.add("rows", rows, x))
+    return [second, dense(builder, builder.add("joined", lbir.Concat(0), second, x), [[5]])]
+
+
+@case
 def widest_sums(builder, rng):
     x = builder.input("x", (3,), -(2**29), 2**29 - 1)
     return [dense(builder, x, [[2**29 + 1, -3], [-(2**28), 0], [5, 2**20]], ints(2**59, -1))]

@@ -73,7 +73,11 @@ class Unroller:
 
     def _move(self, node: lbir.Node) -> None:
         op = replace(node.op, fill=self._constants(node.op.fill)) if isinstance(node.op, lbir.Gather) else node.op
-        self.numbers[node.output] = op.run(*(self.numbers[tensor][None] for tensor in node.inputs))[0]
+        numbers = op.run(*(self.numbers[tensor][None] for tensor in node.inputs))[0].copy()
+        # A constant does not keep its source alive, and what stands in for a dead channel is not its value.
+        low, high = (np.broadcast_to(end, numbers.shape) for end in (node.output.low, node.output.high))
+        numbers[low == high] = self._constants(low[low == high])
+        self.numbers[node.output] = numbers
 
     def _compute(self, root: lbir.Node) -> None:
         nodes = self._group(root)
