@@ -28,6 +28,7 @@ CASES = {
     "no common unit": lambda s: s.MatMul(s.norm(s.input(12), 12), s.weights(12, 2)),
     "follows a Softmax": lambda s: s.Neg(s.Softmax(s.input(2))),
     "its scale is 0": lambda s: s.quant(s.input(2), 0, 4),
+    "narrow is 100; it must be 0 or 1": lambda s: s.quant(s.input(2), 1, 8, narrow=100),
     "truncates or wraps": lambda s: s.Add(*[s.QuantizeLinear(s.input(2), 0.01)] * 2),
     "NaN": lambda s: s.Add(s.input(2), [1, np.nan]),
     "weights hold NaN": lambda s: s.MatMul(s.input(1), s.quant([[np.nan]], 1, 4)),

@@ -32,7 +32,8 @@ def _code_range(bits: Constant, signed: int, narrow: int) -> tuple[NDArray[np.fl
     width = bits.array.astype(np.float64)
     if not ((width >= 0) & (width <= MAX_QUANTIZER_BITS)).all():
         raise ModelError(f"its bit width is {width.max():g}; it must be from 0 to {MAX_QUANTIZER_BITS}")
-    if signed:
+    choice("narrow", narrow, 0, 1)
+    if choice("signed", signed, 0, 1):
         return narrow - 2 ** (width - 1), 2 ** (width - 1) - 1
     return 0 * width, 2**width - 1 - narrow
 
