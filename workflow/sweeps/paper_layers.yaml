@@ -1,7 +1,8 @@
 description: >
   The 67 single layers of Vreča and Biasizzo (Electronics 14(5):849, 2025), as jurevreca12/c4ml_test_runs defines them,
-  fully unrolled. Unless swept, inputs, weights and outputs are signed 4-bit random codes. The published results of these
-  points could not be found, so none are drawn.
+  fully unrolled. Unless swept, inputs, weights and outputs are signed 4-bit random codes. The bias has 8 bits, and in the
+  two 2-bit convolutions it saturates the output, which leaves a constant. The published results of these points could
+  not be found, so none are drawn.
 
 hardware: {target: xilinx, interval: 1}
 
