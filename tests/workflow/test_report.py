@@ -48,7 +48,7 @@ def report(tmp_path_factory):
     plan = Plan({"models": {ODD: model}, "description": ODD})
     for run, luts in zip(plan.runs, (900, 10_000, 85, None), strict=True):
         record = {"seconds": 1, "files": {}, "versions": {}, "scores": {"accuracy": 0.5 + (luts or 0) / 1e5}}
-        record |= {"luts": luts, "samples": 5, "interval": 1}
+        record |= {"luts": luts and luts - 20, "memory_luts": 20, "samples": 5, "interval": 1}
         manifest = {"inputs": [], "outputs": [], "latency_cycles": 3, "interval_cycles": 1}
         for step in run.steps.values():
             (folder / step.folder).mkdir(parents=True, exist_ok=True)

@@ -72,7 +72,8 @@ class Result:
     def _resources(self) -> dict[str, Any]:
         if "synthesize" in self.records:
             counted, names = self.records["synthesize"], (*RESOURCES, "area", "fmax_mhz")
-            return {name: counted[name] for name in names if name in counted} | {"counted_by": "yosys"}
+            whole = {"luts": counted["luts"] + counted["memory_luts"], "counted_by": "yosys"}
+            return {name: counted[name] for name in names if name in counted} | whole
         if "estimate" in self.manifest and "synthesize" not in self.run.steps:
             return {name: self.manifest["estimate"].get(name, 0) for name in RESOURCES} | {"counted_by": "estimate"}
         return {}
