@@ -49,6 +49,15 @@ def test_a_faster_clock_takes_more_stages():
     assert slow.flip_flops <= sum(slow.output_bits)
 
 
+@pytest.mark.parametrize("target", ["generic", "xilinx", "ecp5"])
+def test_a_count_of_many_bits_is_a_tree(target):
+    builder = lbir.GraphBuilder("count")
+    graph = builder.finish([dense(builder, builder.input("x", (200,), 0, 1), np.ones((200, 1)))])
+    options = HardwareOptions(target=target, latency=0)
+    assert build_kernel(graph, "k", options).levels <= 13  # Wallace's 12 rows of full adders, and one to finish
+    assert simulate(build_unrolled(graph, options), samples=8).latency == 0
+
+
 def test_positions_of_a_convolution_share_a_module():
     builder = lbir.GraphBuilder("image")
     window = lbir.Window((3, 3), (1, 1), (1, 1), (1, 1), (1, 1))

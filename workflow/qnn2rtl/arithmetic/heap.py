@@ -156,15 +156,16 @@ class _Compressor:
                 ready = [count - move.takes for count, move in zip(ready, row, strict=True)]
                 stuck = False
             if stuck:
-                self._thin(heights.index(max(heights)))
+                self._thin(heights.index(max(heights)), max((max(heights) - TALLEST) // 3, 1))
         for row in rows:
             if any(move.takes for move in row):
                 self._lay(row, self._limit(row))
         return tuple((direct + others + [FALSE])[0] & _LITERAL for direct, others in queues)
 
-    def _thin(self, column: int) -> None:
-        """A lone full adder, for a heap that is too low for good counters and too tall for the last rows."""
-        self._give(column, add_by_table(self.netlist, [self._take(column, 3, 0, 0)], min(2, self.width - column)))
+    def _thin(self, column: int, adders: int) -> None:
+        """Lone full adders, for a heap that is too low or narrow for good counters and too tall for the last rows."""
+        for _ in range(adders):
+            self._give(column, add_by_table(self.netlist, [self._take(column, 3, 0, 0)], min(2, self.width - column)))
 
     def _limit(self, row: Row) -> int:
         """The first level that is later than every bit which the row needs."""
