@@ -16,6 +16,7 @@ from qnn2rtl.rtl.stream.timing import EVERY, Events, Wait
 from qnn2rtl.schedule.display import dataflow_svg, describe_plan, multiplier_use
 from qnn2rtl.schedule.routes import route
 from qnn2rtl.schedule.solver import solve
+from qnn2rtl.simulation import simulate
 from support.stream_graphs import Drawing, same_window
 
 
@@ -140,3 +141,10 @@ def test_spare_dsps_go_to_the_layer_that_they_can_hold(mlp):
     in_luts = planned(mlp, interval=30, max_dsps=0)["estimate"]["luts"]
     rows = planned(mlp, interval=30, max_dsps=24, max_luts=round(1.12 * in_luts))["plan"]
     assert rows[1]["dsps"] < rows[2]["dsps"] <= 24
+
+
+def test_a_strided_pointwise_convolution_can_be_faster_than_its_input_pixels():
+    builder, window = lbir.GraphBuilder("sparse"), lbir.Window((1, 1), (3, 2), (1, 1), (2, 1), (0, 0))
+    conv = lbir.Conv(window, np.array([[[[3, -2]]]]), np.zeros(2, int), 1, np.zeros(1, int))
+    graph = builder.finish([builder.add("conv", conv, builder.input("x", (5, 3, 1), 0, 7))])
+    assert simulate(generate(graph, HardwareOptions(interval=7)), samples=8).interval <= 7

@@ -73,8 +73,9 @@ class WindowedLayer(Layer):
         """Kernels with constant weights: behind a line buffer if one keeps up, else for the whole sample."""
         found = self.once(("tiles", cycles), partial(tiles, self.shape, self.window, cycles))
         yield from (self.once(tile, partial(self._tiled, tile)) for tile in found)
-        if self.taps == 1 and self.window.padded and self.positions <= cycles:
-            yield self.once("padded", self._padded_pixels)
+        pointwise = self.taps == 1 and self.window.padded
+        if pointwise and (padded := self.once("padded", self._padded_pixels)).cycles <= cycles:
+            yield padded
         elif not found or self.positions == 1:
             yield self.once("whole", self._whole)
 
