@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
-from qnn2rtl.reporting.figures import make_figures, over_seeds, pareto_front, render
+from qnn2rtl.reporting.figures import make_figures, over_seeds, pareto_front, render, trade_off
 from qnn2rtl.reporting.report import write_report
 from qnn2rtl.sweeps.plan import Plan
 
@@ -111,6 +111,12 @@ def test_seeds_become_one_point_and_the_front_drops_what_is_beaten():
     points = over_seeds(table, ["luts", "accuracy"])
     assert list(points.loc["a", "bits 2"]) == [20, 10, 30, 0.6, 0.5, 0.7]
     assert list(pareto_front(points.luts["mean"], points.accuracy["mean"])) == [("a", "bits 2"), ("b", "bits 2")]
+
+
+def test_of_labels_that_would_overlap_the_one_on_the_front_stays():
+    columns = {"network.bits": [2, 3, 4], "luts": [101, 100, 900], "accuracy_circuit": [0.5, 0.5, 0.9]}
+    figure = trade_off(pd.DataFrame(columns).assign(model="m", data="d"))
+    assert [text.get_text() for text in figure.axes[0].texts] == ["bits 3", "bits 4"]
 
 
 @pytest.mark.parametrize("kind", ["svg", "pdf"])

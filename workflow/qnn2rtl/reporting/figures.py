@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import Bbox
 
 from qnn2rtl.reporting.table import axes_of
 
@@ -89,13 +90,25 @@ def trade_off(table: pd.DataFrame, quality: str = "accuracy_circuit", cost: str 
             across, up = (own[name][["min", "max"]].sub(own[name]["mean"], axis=0).abs().T for name in (cost, quality))
             marks = panel.errorbar(own[cost]["mean"], own[quality]["mean"], up, across, "o", ms=5, elinewidth=1)
             handles.append(marks.lines[0])
-        for key in points.index if len(points) <= MOST_LABELS else front[:MOST_LABELS]:
-            panel.annotate(key[1], (x[key], y[key]), (4, -9), textcoords="offset points", fontsize=7, color="0.35")
         panel.legend(handles, ["Pareto front", *(f"{model} " for model, _ in models)], fontsize=8)
         panel.set(title=name, xlabel=COSTS[cost], ylabel=title)
         panel.margins(0.1)
         _scale(panel, "x", x)
+        named = [*front, *points.index.drop(front)] if len(points) <= MOST_LABELS else front[:MOST_LABELS]
+        _label(panel, [(key[1], (x[key], y[key])) for key in named])
     return figure
+
+
+def _label(panel: Axes, labels: Sequence[tuple[str, tuple[float, float]]]) -> None:
+    """Write each label that would not run into an earlier one."""
+    panel.autoscale_view()
+    taken: list[Bbox] = []
+    for text, point in labels:
+        note = panel.annotate(text, point, (4, -9), textcoords="offset points", fontsize=7, color="0.35")
+        if (box := note.get_window_extent()).count_overlaps(taken):
+            note.remove()
+        else:
+            taken.append(box)
 
 
 def _series(table: pd.DataFrame) -> list[tuple[str, str, pd.Series]]:
