@@ -33,7 +33,8 @@ def check_interpreter(case, graph):
             names[index] = producers[names[index]].input[0]
     expected = evaluate(case.model, case.inputs, names)
     if case.options.get("class_only"):
-        expected = [expected[0].argmax(axis=1).reshape(-1, *graph.outputs[0].shape)]
+        scores = zip(expected, graph.outputs, strict=True)
+        expected = [y.reshape(len(codes[0]), -1).argmax(axis=1).reshape(-1, *port.shape) for y, port in scores]
     for port, actual, wanted in zip(graph.outputs, codes, expected, strict=True):
         decoded = port.decode(actual)
         assert decoded.shape == wanted.shape, f"{port.name!r} has the shape {decoded.shape}, not {wanted.shape}"
@@ -81,4 +82,6 @@ def check_verilog(case, design, samples=6):
         assert np.array_equal(actual, wanted)
     # A loop through queues can make the gaps between samples alternate, and the manifest gives the longest.
     gaps, interval = np.diff(result.finishes).tolist(), design.manifest["interval_cycles"]
-    assert max(gaps) == interval, f"samples finish {gaps} cycles apart, and the manifest says {interval}"
+    read = {tensor for node in graph.nodes for tensor in node.inputs} | {port.tensor for port in graph.outputs}
+    if all(port.tensor in read for port in graph.inputs):  # An unused input may be the slowest port.
+        assert max(gaps) == interval, f"samples finish {gaps} cycles apart, and the manifest says {interval}"
