@@ -38,7 +38,7 @@ test: $(EVERYTHING)/ready
 
 notebooks: $(EVERYTHING)/ready
 	python -m pip install --quiet --requirement envs/jupyter.txt
-	jupyter lab notebooks
+	jupyter lab notebooks $(FLAGS)
 
 $(DRIVER)/ready:
 	rm -rf $(DRIVER) $(DRIVER).seed
