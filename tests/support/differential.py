@@ -83,5 +83,8 @@ def check_verilog(case, design, samples=6):
     # A loop through queues can make the gaps between samples alternate, and the manifest gives the longest.
     gaps, interval = np.diff(result.finishes).tolist(), design.manifest["interval_cycles"]
     read = {tensor for node in graph.nodes for tensor in node.inputs} | {port.tensor for port in graph.outputs}
-    if all(port.tensor in read for port in graph.inputs):  # An unused input may be the slowest port.
-        assert max(gaps) == interval, f"samples finish {gaps} cycles apart, and the manifest says {interval}"
+    unused = {port.name for port in graph.inputs if port.tensor not in read}
+    # The outputs can run ahead of an unused input that is the slowest port.
+    ahead = any(row["name"] in unused and row["cycles"] == interval for row in design.manifest.get("plan", ()))
+    right = max(gaps) <= interval if ahead else max(gaps) == interval
+    assert right, f"samples finish {gaps} cycles apart, and the manifest says {interval}"
